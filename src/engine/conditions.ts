@@ -1,0 +1,75 @@
+import {
+  type ASTNode,
+  TypeError as CelTypeError,
+  Environment,
+  EvaluationError,
+  ParseError,
+  type TypeCheckResult,
+} from '@marcbachmann/cel-js';
+import { badInput } from '../common/errors.ts';
+import { declareStandIns, useStandIns } from './conditions/linear.ts';
+import { declareScope, type Scope } from './conditions/scope.ts';
+
+export { type CallFacts, Scope } from './conditions/scope.ts';
+
+/** Never throws. 'missing' is a missing argument; 'failed' is any other failure, or a value that is not a boolean. */
+export type Condition = (scope: Scope) => boolean | 'missing' | 'failed';
+
+const MAX_LENGTH = 4096;
+
+const language = declareScope(new Environment({ homogeneousAggregateLiterals: false }));
+const runtime = declareStandIns(language.clone());
+
+function assertBoolean({ error, type }: TypeCheckResult) {
+  if (error) throw error;
+  // An argument's type is known only when the call arrives.
+  if (type !== 'bool' && type !== 'dyn') throw new CelTypeError(`Must be true or false, but has type ${type}`);
+}
+
+function program(source: string) {
+  assertBoolean(language.check(source));
+  const parsed = runtime.parse(source);
+  useStandIns(parsed.ast);
+  assertBoolean(parsed.check());
+  return parsed;
+}
+
+function explain(error: unknown, source: string) {
+  if (!(error instanceof ParseError || error instanceof CelTypeError)) return 'is not a valid condition.';
+  const lines = source.slice(0, error.range?.start ?? 0).split('\n');
+  return `${error.summary} (line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}).`;
+}
+
+/** Tells `call.arguments.a[0]` from a look-up in a list or map that the condition made itself. */
+function readsName(node: ASTNode | undefined): boolean {
+  return node?.op === '.' || node?.op === '[]' ? readsName(node.args[0]) : node?.op === 'id';
+}
+
+const isMissing = (error: unknown) =>
+  error instanceof EvaluationError &&
+  (error.code === 'no_such_key' || error.code === 'index_out_of_bounds') &&
+  readsName(error.node);
+
+/** Checks and compiles a CEL condition. A fault is bad input in `field`, with its position. */
+export function compileCondition(source: string, field = 'when'): Condition {
+  if (source.length > MAX_LENGTH) throw badInput(field, `must be at most ${MAX_LENGTH} characters.`);
+  let run: (scope: Scope) => unknown;
+  try {
+    run = program(source.replace(/^\ufeff/, ''));
+  } catch (error) {
+    throw badInput(field, explain(error, source));
+  }
+  return (scope) => {
+    // A missing argument is routine, and a stack trace would be most of its cost.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    try {
+      const value = run(scope);
+      return typeof value === 'boolean' ? value : 'failed';
+    } catch (error) {
+      return isMissing(error) ? 'missing' : 'failed';
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
+    }
+  };
+}
