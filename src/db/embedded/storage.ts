@@ -1,0 +1,88 @@
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { NodeFS } from '@electric-sql/pglite/nodefs';
+
+const settings = [
+  'fsync=on',
+  // PGlite's fdatasync does nothing, and has no hook.
+  'wal_sync_method=fsync',
+  'max_wal_size=128MB',
+  'min_wal_size=32MB',
+  // A small sample keeps ANALYZE short, and everybody waits for it.
+  'default_statistics_target=10',
+  'timezone=UTC',
+  'log_min_messages=fatal',
+];
+
+/** Opens the database in `folder` so that a commit is on disk when it returns. `onLog` hears why PostgreSQL gives up. */
+export async function openStorage(folder: string, onLog: (line: string) => void): Promise<PGlite> {
+  if (!existsSync(folder)) await initialize(folder);
+  return PGlite.create({
+    fs: new DurableFS(folder),
+    startParams: [
+      ...PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
+      ...settings.flatMap((setting) => ['-c', setting]),
+    ],
+    onStderr(line) {
+      onLog(line);
+      return false;
+    },
+  });
+}
+
+/** The folder gets its name only once it is whole, so an interrupted first start just begins again. */
+async function initialize(folder: string) {
+  const draft = `${folder}.new`;
+  rmSync(draft, { recursive: true, force: true });
+  mkdirSync(draft, { mode: 0o700 });
+  await (await PGlite.create({ fs: new NodeFS(draft) })).close();
+  syncTree(draft);
+  renameSync(draft, folder);
+  syncDirectory(dirname(folder));
+}
+
+/** The part of Emscripten's file system that PGlite's types leave out. */
+interface HostFiles {
+  realPath(node: unknown): string;
+  stream_ops: { fsync(stream: { nfd?: number; node: unknown }): number };
+}
+
+/** PGlite's own file system ignores fsync. */
+class DurableFS extends NodeFS {
+  override async init(...args: Parameters<NodeFS['init']>) {
+    const { emscriptenOpts } = await super.init(...args);
+    emscriptenOpts.preRun?.push((module) => {
+      const files = module.NODEFS as unknown as HostFiles;
+      files.stream_ops.fsync = ({ nfd, node }) => {
+        if (nfd === undefined) syncDirectory(files.realPath(node));
+        else fsyncSync(nfd);
+        return 0;
+      };
+    });
+    return { emscriptenOpts };
+  }
+}
+
+function syncTree(directory: string) {
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    const path = join(directory, entry.name);
+    if (entry.isDirectory()) syncTree(path);
+    else sync(path, 'r+');
+  }
+  syncDirectory(directory);
+}
+
+function syncDirectory(path: string) {
+  // Windows cannot flush a directory.
+  if (process.platform !== 'win32') sync(path, 'r');
+}
+
+function sync(path: string, flags: string) {
+  const descriptor = openSync(path, flags);
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
