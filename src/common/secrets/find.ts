@@ -30,7 +30,7 @@ const PRIVATE_KEY = [
   `[A-Za-z0-9+/=]{40,}(?:${PEM_GAP}+[A-Za-z0-9+/=]{16,})*`,
   `(?:(?:${PEM_GAP}+[A-Za-z0-9+/=]+){0,2}${PEM_GAP}*-----END [A-Z ]{1,40}-----)?`,
 ].join('');
-const PLACEHOLDER = String.raw`[$<{*[]|(?:pass|password|secret|x+)@`;
+const PLACEHOLDER = '[$<{*[]|(?:pass|password|secret|x+)@';
 const PORT = String.raw`\d+[?#,;&]`;
 
 /** The secret is a pattern's group if it has one, else its whole match. Each must run in linear time. */
@@ -42,16 +42,18 @@ const FORMS = Object.entries({
   'private-key': new RegExp(PRIVATE_KEY, 'dg'),
   sendgrid: /\bSG\.[\w-]{22}\.[\w-]{43,}/dg,
   stripe: /\b[rs]k_live_[A-Za-z\d]{20,}/dg,
-  'url-password': new RegExp(String.raw`://[^\s:/"[]{0,256}:(?!${PLACEHOLDER}|${PORT})([^\s/"]{1,2048})@`, 'dgi'),
+  'url-password': new RegExp(String.raw`:/{2,16}[^\s:/"[]{0,256}:(?!${PLACEHOLDER}|${PORT})([^\s/"]{1,2048})@`, 'dgi'),
 });
 
 /** An escape at any depth of nested JSON. A letter that begins a secret is not taken for part of one. */
-const ESCAPE = /\\+(?:u[\da-fA-F]{4}|(?!npm_|rk_live_)[bfnrt])?/g;
+const ESCAPE = /\\+(?:u[\da-fA-F]{4}|(?!npm_|rk_live_)[bfnrt/])?/g;
 const NOT_ASCII = /[\u0080-\uffff]+/g;
 
 /** Blanks, at the same offsets, what would hide the start of a secret: the "n" of `\n`, a BOM, a Chinese word. */
 const legible = (text: string) =>
-  text.replace(ESCAPE, (run) => ' '.repeat(run.length)).replace(NOT_ASCII, (run) => '~'.repeat(run.length));
+  text
+    .replace(ESCAPE, (run) => (run.endsWith('/') ? '/' : ' ').repeat(run.length))
+    .replace(NOT_ASCII, (run) => '~'.repeat(run.length));
 
 /** Slack's rule stops before a part longer than it expects. */
 const slackTail = (text: string, end: number) => text.slice(end, end + 256).search(/[^\w-]|$/);
