@@ -1,6 +1,6 @@
 import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PGlite } from '@electric-sql/pglite';
+import { type Extension, PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 
 const settings = [
@@ -20,6 +20,7 @@ export async function openStorage(folder: string, onLog: (line: string) => void)
   if (!existsSync(folder)) await initialize(folder);
   return PGlite.create({
     fs: new DurableFS(folder),
+    extensions: { withoutTimeouts },
     startParams: [
       ...PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
       ...settings.flatMap((setting) => ['-c', setting]),
@@ -41,6 +42,20 @@ async function initialize(folder: string) {
   renameSync(draft, folder);
   syncDirectory(dirname(folder));
 }
+
+/** A timeout such as `idle_in_transaction_session_timeout` ends the session, and here that is the whole database. */
+const withoutTimeouts: Extension = {
+  name: 'without-timeouts',
+  setup: async (_database, options) => ({
+    emscriptenOpts: {
+      ...options,
+      instantiateWasm(imports: { env: object }, done: unknown) {
+        Object.assign(imports.env, { _setitimer_js: () => 0 });
+        return options.instantiateWasm(imports, done);
+      },
+    },
+  }),
+};
 
 /** The part of Emscripten's file system that PGlite's types leave out. */
 interface HostFiles {
