@@ -1,0 +1,48 @@
+export const ROLES = ['ADMIN', 'OPERATOR', 'VIEWER', 'AGENT', 'CUSTOM'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Each scope, with the weakest role that holds it. */
+const GRANTED_FROM = {
+  'agents:read': 'VIEWER',
+  'decisions:read': 'VIEWER',
+  'events:read': 'VIEWER',
+  'interventions:read': 'VIEWER',
+  'keys:read': 'VIEWER',
+  'permissions:read': 'VIEWER',
+  'metrics:read': 'VIEWER',
+  'agents:stop': 'OPERATOR',
+  'sessions:end': 'OPERATOR',
+  'tools:disable': 'OPERATOR',
+  'agents:update': 'ADMIN',
+  'keys:update': 'ADMIN',
+  'permissions:update': 'ADMIN',
+  'settings:update': 'ADMIN',
+  'organizations:create': 'ADMIN',
+  'agent:act': 'AGENT',
+} as const satisfies Record<string, Role>;
+
+export type Scope = keyof typeof GRANTED_FROM;
+
+/** These concern the whole server, so they exist only in the first organization. */
+const SERVER_SCOPES: readonly Scope[] = ['metrics:read', 'organizations:create'];
+
+const INCLUDES: Record<Role, readonly Role[]> = {
+  ADMIN: ['ADMIN', 'OPERATOR', 'VIEWER'],
+  OPERATOR: ['OPERATOR', 'VIEWER'],
+  VIEWER: ['VIEWER'],
+  AGENT: ['AGENT'],
+  CUSTOM: [],
+};
+
+const SCOPES = (Object.keys(GRANTED_FROM) as Scope[]).sort();
+
+/** The scopes that a CUSTOM key may list. */
+export const LISTABLE_SCOPES = SCOPES.filter((scope) => GRANTED_FROM[scope] !== 'AGENT');
+
+export function scopesOf(role: Role, listed: readonly string[] | null, ownsServer: boolean): Scope[] {
+  return SCOPES.filter(
+    (scope) =>
+      (INCLUDES[role].includes(GRANTED_FROM[scope]) || listed?.includes(scope)) &&
+      (ownsServer || !SERVER_SCOPES.includes(scope)),
+  );
+}

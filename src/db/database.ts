@@ -1,0 +1,87 @@
+import { PgDialect } from 'drizzle-orm/pg-core';
+import { drizzle, PostgresJsDatabase, PostgresJsSession } from 'drizzle-orm/postgres-js';
+import postgres from 'postgres';
+import { SetupError } from '../common/errors.ts';
+import { type Logger, rootCause } from '../common/logger.ts';
+import type { Config } from '../config.ts';
+import { migrate } from './migrate.ts';
+
+export type Db = PostgresJsDatabase;
+
+export interface Database {
+  sql: postgres.Sql;
+  db: Db;
+  /** Whether other nodes can use it too. */
+  shared: boolean;
+  /** Drizzle on one reserved connection. */
+  on(connection: postgres.ReservedSql): Db;
+  close(): Promise<void>;
+}
+
+interface Hooks {
+  logger: Logger;
+  onStatement?: () => void;
+  /** The embedded database died, and cannot come back in this process. */
+  onFatal?: (error: Error) => void;
+}
+
+const MAINTENANCE_MS = 60_000;
+
+async function connectEmbedded(dataDir: string, { logger, onFatal }: Hooks) {
+  const { openEmbedded } = await import('./embedded/index.ts');
+  const report = (err: unknown) => logger.error({ err }, 'The embedded database failed');
+  const embedded = await openEmbedded(dataDir, (error, fatal) => {
+    report(error);
+    if (fatal) onFatal?.(error);
+  });
+  const sql = postgres({ onnotice: false, ...embedded.options });
+  const timer = setInterval(() => embedded.maintain(sql).catch(report), MAINTENANCE_MS).unref();
+  const close = async () => {
+    clearInterval(timer);
+    await sql.end({ timeout: 5 });
+    await embedded.close();
+  };
+  return { sql, close };
+}
+
+async function connectServer(url: string, max: number) {
+  try {
+    const sql = postgres(url, {
+      max,
+      onnotice: false,
+      connect_timeout: 5,
+      queue_timeout: 10,
+      query_timeout: 30,
+      backoff: 0.25,
+      connection: { application_name: 'checkrein' },
+    });
+    await sql`select 1`;
+    return { sql, close: () => sql.end({ timeout: 5 }) };
+  } catch (error) {
+    const { message, code } = rootCause(error);
+    throw new SetupError(`Cannot reach the database in DATABASE_URL: ${message || code}.`);
+  }
+}
+
+/** Connects, and brings the tables up to date. */
+export async function openDatabase(config: Config, hooks: Hooks): Promise<Database> {
+  const { sql, close } = config.databaseUrl
+    ? await connectServer(config.databaseUrl, config.poolSize)
+    : await connectEmbedded(config.dataDir, hooks);
+  const logger = { logQuery: () => hooks.onStatement?.() };
+  const db = drizzle(sql, { casing: 'snake_case', logger });
+  const dialect = new PgDialect({ casing: 'snake_case' });
+  const on = (connection: postgres.ReservedSql): Db =>
+    new PostgresJsDatabase(
+      dialect,
+      new PostgresJsSession(connection as unknown as postgres.Sql, dialect, undefined, { logger }),
+      undefined,
+    );
+  try {
+    await migrate(db);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { sql, db, on, close, shared: Boolean(config.databaseUrl) };
+}

@@ -1,0 +1,78 @@
+import type { PgTable } from 'drizzle-orm/pg-core';
+import type postgres from 'postgres';
+import type { Actor } from '../auth/caller.ts';
+import { logId } from '../common/ids.ts';
+import { getOrCreate } from '../common/maps.ts';
+import { bulkInsert } from './bulk.ts';
+import { chainHash, HASH_FORMAT } from './chain.ts';
+import type { Db } from './database.ts';
+import type { EventType } from './event-types.ts';
+import { type Event, events, type Head } from './tables.ts';
+
+interface NewEvent {
+  type: EventType;
+  actor: Actor;
+  subjectId: string;
+  agentId?: string | null;
+  before?: unknown;
+  after?: unknown;
+}
+
+const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
+
+/** A write in one organization, under its lock. */
+export class Transaction {
+  readonly organizationId: string;
+  readonly events: Event[] = [];
+  readonly #appended = new Map<PgTable, Record<string, unknown>[]>();
+
+  constructor(
+    private readonly connection: postgres.ReservedSql,
+    readonly db: Db,
+    /** Moves as entries are chained. */
+    readonly head: Head,
+    /** The database's clock, never earlier than that of the write before. */
+    readonly now: Date,
+  ) {
+    this.organizationId = head.organizationId;
+  }
+
+  /** Inserts any number of rows with one statement. */
+  async insert<T extends PgTable>(table: T, rows: readonly T['$inferSelect'][]) {
+    if (rows.length > 0) await bulkInsert(this.connection, table, rows);
+  }
+
+  /** Inserts a row together with the commit. Reads in this transaction do not see it. */
+  append<T extends PgTable>(table: T, row: T['$inferSelect']) {
+    getOrCreate(this.#appended, table as PgTable, (): Record<string, unknown>[] => []).push(row);
+  }
+
+  /** Adds an event to the audit log. */
+  record({ type, actor, subjectId, agentId = null, before, after }: NewEvent): Event {
+    const { organizationId, head, now } = this;
+    const sequence = ++head.eventSequence;
+    const event: Event = {
+      organizationId,
+      sequence,
+      id: logId('Event', organizationId, sequence, now),
+      createdAt: now,
+      type,
+      actor,
+      actorId: actor.id,
+      subjectId,
+      agentId,
+      before: asStored(before),
+      after: asStored(after),
+      hashFormat: HASH_FORMAT,
+      hash: '',
+    };
+    event.hash = head.eventHash = chainHash(head.eventHash, events, event);
+    this.events.push(event);
+    this.append(events, event);
+    return event;
+  }
+
+  statements() {
+    return [...this.#appended].map(([table, rows]) => bulkInsert(this.connection, table, rows));
+  }
+}

@@ -1,0 +1,85 @@
+import type { Arguments } from './arguments.ts';
+import type { Row, ToolSettings, Workflows } from './grid.ts';
+
+export type Outcome = 'ALLOW' | 'DENY' | 'ASK' | 'LIMITED' | 'PAUSED';
+
+export const REASON_CODES = {
+  ALL_PAUSED: 'Every agent is paused.',
+  AGENT_PAUSED: 'This agent is paused.',
+  AGENT_KILLED: 'This agent was killed.',
+  AGENT_RETIRED: 'This agent was retired.',
+  SESSION_ENDED: 'The session has ended.',
+  UNKNOWN_TOOL: 'The tool has no workflow.',
+  TOOL_DISABLED: 'The tool is switched off.',
+  PERMISSION: "The agent's cell of the grid refuses or holds the call.",
+  CEILING: 'A ceiling refuses or holds the call.',
+  BUDGET: 'A limit lacks room for the call.',
+} as const;
+
+export type ReasonCode = keyof typeof REASON_CODES;
+
+export interface Reason {
+  code: ReasonCode;
+  message: string;
+}
+
+export type AgentStatus = 'ACTIVE' | 'PAUSED' | 'KILLED' | 'RETIRED';
+
+export interface Stop {
+  reason: string | null;
+}
+
+export interface AgentFacts {
+  id: string;
+  handle: string;
+  status: AgentStatus;
+  /** What set the status. */
+  intervention: Stop | null;
+  trialUntil: Date | null;
+  row: Row;
+}
+
+export interface SessionFacts {
+  agentId: string;
+  ended: boolean;
+}
+
+/** The organization's policy, as far as the calls at hand need it. */
+export interface Snapshot {
+  /** The pause-all in force. */
+  pauseAll: Stop | null;
+  internalDomains: readonly string[];
+  workflows: Workflows;
+  tools: ReadonlyMap<string, ToolSettings>;
+  agents: ReadonlyMap<string, AgentFacts>;
+}
+
+/** What the agents' own activity has left behind. */
+export interface State {
+  sessions: ReadonlyMap<string, SessionFacts>;
+}
+
+export interface Call {
+  agentId: string;
+  sessionId: string;
+  tool: string;
+  arguments: Arguments;
+  /** Kinds of credential found in the arguments. */
+  secrets: readonly string[];
+}
+
+/** One gate's objection to a call. */
+export interface Finding extends Reason {
+  outcome: Exclude<Outcome, 'ALLOW'>;
+  /** A trial lets the call through in spite of it. */
+  waivable?: boolean;
+}
+
+export interface Verdict {
+  outcome: Outcome;
+  reasons: readonly Reason[];
+  /** The outcome without the agent's trial, where that differs. */
+  wouldHaveBeen: Outcome | null;
+  workflow: string | null;
+  units: number;
+}

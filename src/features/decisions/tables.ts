@@ -1,0 +1,68 @@
+import { sql } from 'drizzle-orm';
+import { index, integer, pgTable, primaryKey, text, uniqueIndex } from 'drizzle-orm/pg-core';
+import { jsonText, key, whole } from '../../db/columns.ts';
+import { chainColumns } from '../../db/tables.ts';
+import type { Outcome, Reason } from '../../engine/types.ts';
+
+export const decisions = pgTable(
+  'decisions',
+  {
+    ...chainColumns(),
+    id: key().notNull(),
+    agentId: key().notNull(),
+    sessionId: key().notNull(),
+    keyId: key(),
+    requestId: key(),
+    toolName: key().notNull(),
+    workflow: text(),
+    outcome: key().$type<Outcome>().notNull(),
+    wouldHaveBeen: text().$type<Outcome>(),
+    reasons: jsonText<readonly Reason[]>().notNull(),
+    units: integer().notNull(),
+    recipients: jsonText<readonly string[]>(),
+    secrets: jsonText<readonly string[]>(),
+    gridVersion: integer().notNull(),
+    /** The last event that the decision took into account. */
+    eventSequence: whole().notNull(),
+    /** Canonical JSON with secrets masked. */
+    arguments: text(),
+    argumentsHash: text().notNull(),
+    /** Of the unmasked arguments, kept only where a retry needs it and `argumentsHash` cannot serve. */
+    callHash: text(),
+  },
+  (t) => [
+    primaryKey({ columns: [t.organizationId, t.sequence] }),
+    index('decisions_by_time').on(t.organizationId, t.createdAt, t.sequence),
+    index('decisions_by_agent').on(t.organizationId, t.agentId, t.sequence),
+    index('decisions_by_session').on(t.organizationId, t.sessionId, t.sequence),
+    index('decisions_by_tool').on(t.organizationId, t.toolName, t.sequence),
+    index('decisions_refused').on(t.organizationId, t.outcome, t.sequence).where(sql`outcome <> 'ALLOW'`),
+    index('decisions_waived').on(t.organizationId, t.sequence).where(sql`would_have_been is not null`),
+    index('decisions_by_request').on(t.organizationId, t.sessionId, t.requestId).where(sql`request_id is not null`),
+  ],
+);
+
+/** Arguments can be large, so lists leave them to be read on demand. */
+export type Decision = Omit<typeof decisions.$inferSelect, 'arguments'> & { arguments?: string | null };
+
+export type CallStatus = 'SUCCEEDED' | 'FAILED' | 'UNKNOWN';
+
+/** Numbered and chained among the decisions. */
+export const results = pgTable(
+  'results',
+  {
+    ...chainColumns(),
+    decisionId: key().notNull(),
+    agentId: key().notNull(),
+    status: text().$type<CallStatus>().notNull(),
+    tokens: integer(),
+    /** In billionths of a dollar, so that sums are exact. */
+    costNanos: whole(),
+  },
+  (t) => [
+    primaryKey({ columns: [t.organizationId, t.sequence] }),
+    uniqueIndex('results_by_decision').on(t.organizationId, t.decisionId),
+  ],
+);
+
+export type CallResult = typeof results.$inferSelect;
