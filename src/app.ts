@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import type { RequestListener } from 'node:http';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from './common/logger.ts';
+import { createMetrics } from './common/metrics.ts';
+import type { Config } from './config.ts';
+import { openDatabase } from './db/database.ts';
+import { Ledger } from './db/ledger.ts';
+import { Authenticator } from './features/keys/authenticator.ts';
+import { createSignIn } from './features/keys/sign-in.ts';
+import { firstStart } from './features/organizations/first-start.ts';
+import { answerRecoveries } from './features/organizations/recovery.ts';
+import { Gate } from './gate/gate.ts';
+import { errorPresenter } from './graphql/errors.ts';
+import { Executor } from './graphql/executor.ts';
+import { schema } from './schema.ts';
+import type { Api } from './server/api.ts';
+import { createGraphqlHandler } from './server/graphql-http.ts';
+import { listen } from './server/listener.ts';
+import { sendText, serveMetrics, serveReadiness } from './server/operations.ts';
+import { createSocketServer } from './server/websocket.ts';
+import { Streams } from './streams/streams.ts';
+
+interface Hooks {
+  logger: Logger;
+  /** The first start made an admin key. */
+  onAdminKey(secret: string): void;
+  onFatal(error: Error): void;
+}
+
+/** How long clients get to finish, once the open batches have. */
+const GRACE_MS = 3000;
+
+/** Builds a server and starts it. If this throws, the process should exit. */
+export async function startApp(config: Config, { logger, onAdminKey, onFatal }: Hooks) {
+  const listener = await listen(config.host, config.port);
+  const metrics = createMetrics();
+  const database = await openDatabase(config, { logger, onFatal, onStatement: () => metrics.statements.inc() });
+  const { db } = database;
+  const ledger = new Ledger(database);
+
+  const adminKey = await firstStart(db, ledger, config);
+  if (adminKey) onAdminKey(adminKey);
+
+  const gate = new Gate(ledger, logger, metrics);
+  const streams = new Streams(database, ledger, logger, metrics);
+  const api: Api = {
+    executor: new Executor(schema, { db, ledger, gate, streams }, errorPresenter(logger, metrics)),
+    authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
+    streams,
+    logger,
+  };
+  const sockets = createSocketServer(api);
+  const stopRecoveries = database.shared
+    ? undefined
+    : answerRecoveries(config.dataDir, db, ledger, (err) => logger.error({ err }, 'A recovery request failed'));
+
+  listener.route({
+    upgrade: sockets.upgrade,
+    paths: new Map<string, RequestListener>([
+      ['/graphql', createGraphqlHandler(api, schema, config.corsOrigins)],
+      ['/healthz', (_, response) => sendText(response, 200, 'alive')],
+      ['/readyz', (_, response) => serveReadiness(database, response)],
+      ['/metrics', (request, response) => serveMetrics(api, metrics, request, response)],
+      ['/', (_, response) => response.writeHead(302, { location: '/graphql' }).end()],
+    ]),
+  });
+
+  async function close() {
+    const { server } = listener;
+    listener.route(undefined);
+    const closed = once(server.close(), 'close');
+    stopRecoveries?.();
+    await gate.close();
+    // The last batch's answers go out before their sockets close.
+    await nextTurn();
+    sockets.close();
+    streams.close();
+    const sweeping = setInterval(() => server.closeIdleConnections(), 20);
+    await Promise.race([closed, sleep(GRACE_MS, undefined, { ref: false })]);
+    clearInterval(sweeping);
+    server.closeAllConnections();
+    sockets.terminate();
+    await database.close();
+  }
+
+  return { url: listener.url, close };
+}

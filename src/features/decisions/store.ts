@@ -1,0 +1,37 @@
+import { asc, getTableColumns } from 'drizzle-orm';
+import { logId } from '../../common/ids.ts';
+import { chainHash, HASH_FORMAT } from '../../db/chain.ts';
+import type { Db } from '../../db/database.ts';
+import { inRange, type Range } from '../../db/logs.ts';
+import type { Transaction } from '../../db/transaction.ts';
+import { type CallResult, type Decision, decisions, results } from './tables.ts';
+
+const { arguments: _, ...decisionColumns } = getTableColumns(decisions);
+
+export { decisionColumns };
+
+type Link = 'organizationId' | 'sequence' | 'createdAt' | 'hashFormat' | 'hash';
+
+/** Numbers an entry, and puts it at the end of the decision chain. It completes `facts` in place, for speed. */
+function chain<T extends typeof decisions | typeof results>(tx: Transaction, table: T, facts: object) {
+  const { head } = tx;
+  const row = facts as T['$inferSelect'];
+  row.organizationId = tx.organizationId;
+  row.sequence = ++head.decisionSequence;
+  row.createdAt = tx.now;
+  row.hashFormat = HASH_FORMAT;
+  row.hash = head.decisionHash = chainHash(head.decisionHash, table, row);
+  tx.append(table, row);
+  return row;
+}
+
+export const nextDecisionId = (tx: Transaction) =>
+  logId('Decision', tx.organizationId, tx.head.decisionSequence + 1, tx.now);
+
+export const appendDecision = (tx: Transaction, facts: Omit<typeof decisions.$inferSelect, Link>): Decision =>
+  chain(tx, decisions, facts);
+
+export const appendResult = (tx: Transaction, facts: Omit<CallResult, Link>): CallResult => chain(tx, results, facts);
+
+export const readDecisions = (db: Db, range: Range): Promise<Decision[]> =>
+  db.select(decisionColumns).from(decisions).where(inRange(decisions, range)).orderBy(asc(decisions.sequence));

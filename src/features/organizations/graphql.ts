@@ -1,0 +1,44 @@
+import { builder } from '../../graphql/builder.ts';
+import { implementNode } from '../../graphql/node.ts';
+import { IssuedApiKeyRef } from '../keys/refs.ts';
+import { OrganizationRef } from './refs.ts';
+import { createOrganization, updateOrganization } from './service.ts';
+
+implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches another.', (t) => ({
+  name: t.exposeString('name', { description: 'For people.' }),
+  internalDomains: t.exposeStringList('internalDomains', {
+    description: 'Addresses at exactly these domains are not external recipients.',
+  }),
+  createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was created.' }),
+}));
+
+const Created = builder.objectRef<Awaited<ReturnType<typeof createOrganization>>>('CreatedOrganization').implement({
+  description: 'A new organization, and the way into it.',
+  fields: (t) => ({
+    organization: t.expose('organization', { type: OrganizationRef, description: 'The organization.' }),
+    adminKey: t.expose('adminKey', { type: IssuedApiKeyRef, description: 'Its first key.' }),
+  }),
+});
+
+const UpdateInput = builder.inputType('UpdateOrganizationInput', {
+  description: 'What is left out stays as it is.',
+  fields: (t) => ({
+    name: t.string({ description: 'For people.' }),
+    internalDomains: t.stringList({ description: 'Replaces the list. List subdomains separately.' }),
+  }),
+});
+
+builder.mutationFields((t) => ({
+  createOrganization: t.field({
+    type: Created,
+    description: "Only for the first organization's administrators, who own the server.",
+    args: { name: t.arg.string({ required: true }) },
+    resolve: (_, { name }, ctx) => createOrganization(ctx, name),
+  }),
+  updateOrganization: t.field({
+    type: OrganizationRef,
+    description: "Changes the organization's name or settings.",
+    args: { input: t.arg({ type: UpdateInput, required: true }) },
+    resolve: (_, { input }, ctx) => updateOrganization(ctx, input),
+  }),
+}));

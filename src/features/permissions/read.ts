@@ -1,0 +1,89 @@
+import { and, desc, eq, lte, type SQL } from 'drizzle-orm';
+import { badInput } from '../../common/errors.ts';
+import { getOrCreate } from '../../common/maps.ts';
+import { among } from '../../db/columns.ts';
+import type { Db } from '../../db/database.ts';
+import { type Condition, compileCondition } from '../../engine/conditions.ts';
+import { DENY, type Row, type ToolSettings, type Workflow, type Workflows } from '../../engine/grid.ts';
+import { BUILT_IN_WORKFLOWS, type Entry, emptyRow } from './entries.ts';
+import { gridChanges, gridEntries } from './tables.ts';
+
+/** An organization's grid, as it is now or as it was at a version. */
+export interface GridSource {
+  db: Db;
+  organizationId: string;
+  version?: number | undefined;
+}
+
+type Filter = (table: typeof gridEntries | typeof gridChanges) => SQL | undefined;
+
+export async function readEntries({ db, organizationId, version }: GridSource, filter: Filter) {
+  if (version === undefined) {
+    const where = and(eq(gridEntries.organizationId, organizationId), filter(gridEntries));
+    return (await db.select().from(gridEntries).where(where)) as Entry[];
+  }
+  const { agentId, kind, key, after } = gridChanges;
+  const latest = await db
+    .selectDistinctOn([agentId, kind, key], { agentId, kind, key, value: after })
+    .from(gridChanges)
+    .where(and(eq(gridChanges.organizationId, organizationId), lte(gridChanges.version, version), filter(gridChanges)))
+    .orderBy(agentId, kind, key, desc(gridChanges.version));
+  return latest.filter(({ value }) => value !== null) as Entry[];
+}
+
+function compiledOnUse(source: string): Condition {
+  let compiled: Condition | undefined;
+  return (scope) => {
+    compiled ??= compileCondition(source);
+    return compiled(scope);
+  };
+}
+
+/** The built-in workflows first, then the added ones by key. */
+export async function readWorkflows(source: GridSource): Promise<Workflows> {
+  const entries = await readEntries(source, (t) =>
+    and(eq(t.agentId, ''), among(t.kind, ['WORKFLOW', 'DEFAULT', 'CEILINGS'])),
+  );
+  const keys = [...BUILT_IN_WORKFLOWS.keys(), ...entries.map(({ key }) => key).sort()];
+  const workflows = new Map(
+    keys.map((key): [string, Workflow] => [key, { key, name: key, default: DENY, ceilings: [] }]),
+  );
+  for (const { kind, key, value } of entries) {
+    const workflow = workflows.get(key);
+    if (!workflow) continue;
+    if (kind === 'WORKFLOW') workflow.name = value.name;
+    if (kind === 'DEFAULT') workflow.default = value;
+    if (kind === 'CEILINGS') {
+      workflow.ceilings = value.map(({ permission, when }) => ({
+        workflow: key,
+        permission,
+        when,
+        condition: when === null ? null : compiledOnUse(when),
+      }));
+    }
+  }
+  return workflows;
+}
+
+export function requireWorkflow(workflows: Workflows, key: string, field = 'workflow') {
+  const workflow = workflows.get(key);
+  if (!workflow) throw badInput(field, `${JSON.stringify(key)} is not one of ${[...workflows.keys()].join(', ')}`);
+  return workflow;
+}
+
+/** Looks up the row of each of these agents. */
+export async function readRows(source: GridSource, agentIds: readonly string[]) {
+  const rows = new Map<string, Row>();
+  for (const { kind, agentId, key, value } of await readEntries(source, (t) => among(t.agentId, agentIds))) {
+    const row = getOrCreate(rows, agentId, emptyRow);
+    if (kind === 'TIER') row.tier = value.tier;
+    if (kind === 'OVERRIDE') row.overrides.set(key, value);
+    if (kind === 'SWITCH') row.toolsOff.add(key);
+  }
+  return (agentId: string) => rows.get(agentId) ?? emptyRow();
+}
+
+export async function readToolSettings(source: GridSource, names: readonly string[]) {
+  const entries = await readEntries(source, (t) => and(eq(t.agentId, ''), eq(t.kind, 'TOOL'), among(t.key, names)));
+  return new Map(entries.map(({ key, value }) => [key, value as ToolSettings]));
+}

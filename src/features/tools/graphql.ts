@@ -1,0 +1,94 @@
+import { builder } from '../../graphql/builder.ts';
+import { connectionRef, pageArgs } from '../../graphql/connection.ts';
+import { implementNode } from '../../graphql/node.ts';
+import { AgentRef } from '../agents/refs.ts';
+import { WorkflowRef } from '../permissions/refs.ts';
+import { revisionArgs } from '../versions/refs.ts';
+import { ToolRef } from './refs.ts';
+import { dismissTools, listOfferedTools, listTools, registerTools, setToolEnabled, settingsOf } from './service.ts';
+
+implementNode(ToolRef, 'Something that an agent can invoke.', (t) => ({
+  name: t.exposeString('name', { description: 'What calls name it. Letter case matters.' }),
+  description: t.exposeString('description', { nullable: true, description: 'What it does.' }),
+  workflow: t.field({
+    type: WorkflowRef,
+    nullable: true,
+    description: 'Null until someone assigns one, and until then every call is denied.',
+    resolve: async ({ name }, _, ctx) => WorkflowRef.find(ctx, (await settingsOf(ctx, name)).workflow),
+  }),
+  recipientArguments: t.stringList({
+    description: 'The arguments that hold recipients.',
+    resolve: async ({ name }, _, ctx) => (await settingsOf(ctx, name)).recipientArguments ?? [],
+  }),
+  enabled: t.boolean({
+    description: "The organization's switch. An agent's own switches are on Agent.",
+    resolve: async ({ name }, _, ctx) => (await settingsOf(ctx, name)).enabled,
+  }),
+  createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was registered, or first called.' }),
+}));
+
+const ToolInput = builder.inputType('ToolInput', {
+  description: 'A tool to add or update. Of an existing one, what is left out stays as it is.',
+  fields: (t) => ({
+    name: t.string({ required: true, description: 'What calls name it.' }),
+    description: t.string({ description: 'What it does.' }),
+    workflow: t.string({
+      required: true,
+      description: "A workflow's key. Tools that only read belong to run_assistant.",
+    }),
+    recipientArguments: t.stringList({
+      description: 'Arguments that hold recipients. A call costs one unit per distinct recipient, else one.',
+    }),
+  }),
+});
+
+const ToolConnection = connectionRef(ToolRef);
+
+builder.objectField(AgentRef, 'tools', (t) =>
+  t.field({
+    type: ToolConnection,
+    description: 'The tools offered to this agent, by name. Switched-off, unassigned and denied tools are absent.',
+    args: pageArgs(t.arg),
+    resolve: (agent, args, ctx) => listOfferedTools(ctx, agent.id, args),
+  }),
+);
+
+builder.queryField('tools', (t) =>
+  t.field({
+    type: ToolConnection,
+    description: "All tools, by name. An agent's own key gets those offered to it.",
+    args: {
+      ...pageArgs(t.arg),
+      workflow: t.arg.string(),
+      assigned: t.arg.boolean({ description: 'False gives the tools that wait to be adopted.' }),
+      enabled: t.arg.boolean(),
+      search: t.arg.string({ description: 'Part of a name or a description.' }),
+    },
+    resolve: (_, args, ctx) => listTools(ctx, args),
+  }),
+);
+
+builder.mutationFields((t) => ({
+  registerTools: t.field({
+    type: [ToolRef],
+    description: 'Adds tools, or updates them by name. This also adopts unassigned ones.',
+    args: { tools: t.arg({ type: [ToolInput], required: true }), ...revisionArgs(t.arg) },
+    resolve: (_, args, ctx) => registerTools(ctx, args),
+  }),
+  setToolEnabled: t.field({
+    type: ToolRef,
+    description: 'For the whole organization, or for one agent. Off in either place is off.',
+    args: {
+      tool: t.arg.string({ required: true, description: 'Its name or id.' }),
+      enabled: t.arg.boolean({ required: true }),
+      agentId: t.arg.id(),
+      ...revisionArgs(t.arg),
+    },
+    resolve: (_, args, ctx) => setToolEnabled(ctx, args),
+  }),
+  dismissTools: t.idList({
+    description: 'Takes tools that were called but never registered off the list, and returns their ids.',
+    args: { names: t.arg.stringList({ description: 'Left out, all of them.' }) },
+    resolve: (_, { names }, ctx) => dismissTools(ctx, names),
+  }),
+}));

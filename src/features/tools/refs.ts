@@ -1,0 +1,4 @@
+import { nodeRef } from '../../graphql/node.ts';
+import { findTool, findToolByName } from './service.ts';
+
+export const ToolRef = Object.assign(nodeRef('Tool', findTool), { named: findToolByName });

@@ -1,0 +1,199 @@
+import { and, eq, not, type SQL, sql } from 'drizzle-orm';
+import { z } from 'zod';
+import { differences } from '../../common/differences.ts';
+import { ApiError, badInput, notFound } from '../../common/errors.ts';
+import { kindOf } from '../../common/ids.ts';
+import { distinct, indexBy } from '../../common/maps.ts';
+import { identifier, type Maybe, optional, remark, text, validate } from '../../common/validate.ts';
+import { among } from '../../db/columns.ts';
+import type { Transaction } from '../../db/transaction.ts';
+import { offeredWorkflows } from '../../engine/decide.ts';
+import { UNASSIGNED } from '../../engine/grid.ts';
+import { batched } from '../../service/batched.ts';
+import { change } from '../../service/change.ts';
+import { collection, containing, whether } from '../../service/collection.ts';
+import type { Context } from '../../service/context.ts';
+import { agentFacts } from '../../service/facts.ts';
+import type { PageArgs } from '../../service/paging.ts';
+import { requireAgent } from '../agents/store.ts';
+import { edit } from '../permissions/entries.ts';
+import { readToolSettings, readWorkflows, requireWorkflow } from '../permissions/read.ts';
+import { editGrid } from '../permissions/store.ts';
+import { gridEntries } from '../permissions/tables.ts';
+import type { Revision } from '../versions/store.ts';
+import { addTool, TOOL_NAME } from './store.ts';
+import { type Tool, tools } from './tables.ts';
+
+const MAX_TOOLS_AT_ONCE = 1000;
+
+/** Whether the tool's entry in the grid meets a condition. */
+const setting = (condition: SQL) => sql`exists (
+  select from ${gridEntries} as entry
+  where entry.organization_id = ${tools.organizationId} and entry.agent_id = '' and entry.kind = 'TOOL'
+    and entry.key = ${tools.name} and ${condition})`;
+
+const inWorkflows = (keys: readonly string[]) => setting(among(sql`entry.value->>'workflow'`, keys));
+const switchedOff = setting(sql`entry.value->>'enabled' = 'false'`);
+
+const definition = { noun: 'tool', table: tools, scope: 'permissions:read', orderBy: 'name' } as const;
+
+const allTools = collection<Tool>({ ...definition, own: () => undefined });
+const toolByName = allTools.by('name');
+
+async function offeredTo(ctx: Context, agentId: string) {
+  const { facts, agent } = await agentFacts(ctx, agentId);
+  const keys = offeredWorkflows(facts, agent, Date.now());
+  return and(inWorkflows(keys), not(switchedOff), not(among(tools.name, [...agent.row.toolsOff])));
+}
+
+/** An agent is not told of tools that only other agents have called. */
+const shown = ({ caller }: Context, tool: Tool | null) => (caller.agentId && tool?.discovered ? null : tool);
+
+export const findTool = async (ctx: Context, id: string) => shown(ctx, await allTools.find(ctx, id));
+
+export const findToolByName = async (ctx: Context, name: string) => shown(ctx, await toolByName(ctx, name));
+
+export const listOfferedTools = async (ctx: Context, agentId: string, args: PageArgs) =>
+  allTools.page(ctx, args, await offeredTo(ctx, agentId));
+
+interface ToolFilter {
+  workflow?: Maybe<string>;
+  assigned?: Maybe<boolean>;
+  enabled?: Maybe<boolean>;
+  search?: Maybe<string>;
+}
+
+export async function listTools(ctx: Context, args: PageArgs & ToolFilter) {
+  const { agentId } = ctx.caller;
+  return allTools.page(
+    ctx,
+    args,
+    agentId ? await offeredTo(ctx, agentId) : undefined,
+    args.workflow ? inWorkflows([args.workflow]) : undefined,
+    whether(args.assigned, setting(sql`entry.value->>'workflow' is not null`)),
+    whether(args.enabled, not(switchedOff)),
+    containing(args.search, tools.name, tools.description),
+  );
+}
+
+export const settingsOf = batched(async ({ db, caller }, names: readonly string[]) => {
+  const settings = await readToolSettings({ db, organizationId: caller.organizationId }, distinct(names));
+  return names.map((name) => settings.get(name) ?? UNASSIGNED);
+});
+
+const named = (tx: Transaction, names: readonly string[]) =>
+  and(eq(tools.organizationId, tx.organizationId), among(tools.name, names));
+
+async function requireTool(tx: Transaction, reference: string) {
+  const [tool] = await tx.db
+    .select()
+    .from(tools)
+    .where(named(tx, [reference]));
+  if (tool) return tool;
+  if (kindOf(reference) === 'Tool') return allTools.getIn(tx, reference);
+  throw notFound('tool', reference);
+}
+
+const registrationSchema = z.object({
+  tools: z.array(
+    z.object({
+      name: z.string().regex(TOOL_NAME, 'must be 1 to 256 visible characters with no spaces'),
+      description: optional(text(20_000)),
+      workflow: z.string(),
+      recipientArguments: optional(z.array(identifier).max(20).transform(distinct)),
+    }),
+  ),
+});
+
+export async function registerTools(ctx: Context, args: Revision & { tools: readonly unknown[] }) {
+  const { actor } = ctx.caller;
+  const note = await remark(args.note, 'note');
+  return change(ctx, 'permissions:update', async (tx) => {
+    if (args.tools.length > MAX_TOOLS_AT_ONCE) {
+      throw new ApiError('TOO_LARGE', `Register at most ${MAX_TOOLS_AT_ONCE} tools at a time.`, 'tools');
+    }
+    const given = validate(registrationSchema, args).tools;
+    const names = given.map(({ name }) => name);
+    const [workflows, settings, rows] = await Promise.all([
+      readWorkflows(tx),
+      readToolSettings(tx, names),
+      tx.db.select().from(tools).where(named(tx, names)),
+    ]);
+
+    const edits = given.map(({ name, workflow, recipientArguments }, i) => {
+      if (names.indexOf(name) < i) throw badInput(`tools.${i}.name`, `${name} is listed twice`);
+      const current = settings.get(name) ?? UNASSIGNED;
+      const declared = recipientArguments ?? current.recipientArguments;
+      return edit('TOOL', name, {
+        workflow: requireWorkflow(workflows, workflow, `tools.${i}.workflow`).key,
+        recipientArguments: declared?.length ? declared : null,
+        enabled: current.enabled,
+      });
+    });
+
+    const known = indexBy(rows, ({ name }) => name);
+    const updates: Promise<unknown>[] = [];
+    const registered = given.map(({ name, description }) => {
+      const tool = known.get(name);
+      if (!tool) return addTool(tx, actor, { name, description: description ?? null, discovered: false });
+      const changes = differences(tool, { description, discovered: false });
+      if (!changes) return tool;
+      tx.record({
+        type: 'TOOL_UPDATED',
+        actor,
+        subjectId: tool.id,
+        before: changes.before,
+        after: { name, ...changes.after },
+      });
+      updates.push(
+        tx.db
+          .update(tools)
+          .set(changes.after)
+          .where(named(tx, [name])),
+      );
+      return { ...tool, ...changes.after };
+    });
+    await Promise.all(updates);
+    await editGrid(tx, actor, edits, { ...args, note });
+    return registered;
+  });
+}
+
+export async function setToolEnabled(
+  ctx: Context,
+  args: Revision & { tool: string; enabled: boolean; agentId?: Maybe<string> },
+) {
+  const { enabled, agentId } = args;
+  const note = await remark(args.note, 'note');
+  const mayEdit = enabled || ctx.caller.scopes.includes('permissions:update');
+  return change(ctx, mayEdit ? 'permissions:update' : 'tools:disable', async (tx) => {
+    const tool = await requireTool(tx, args.tool);
+    const { name } = tool;
+    const flip =
+      typeof agentId === 'string'
+        ? edit('SWITCH', name, enabled ? null : { enabled }, (await requireAgent(tx.db, ctx.caller, agentId)).id)
+        : edit('TOOL', name, { ...((await readToolSettings(tx, [name])).get(name) ?? UNASSIGNED), enabled });
+    await editGrid(tx, ctx.caller.actor, [flip], { ...args, note });
+    return tool;
+  });
+}
+
+export function dismissTools(ctx: Context, names: Maybe<readonly string[]>) {
+  return change(ctx, 'permissions:update', async (tx) => {
+    // One that is switched off stays listed, or its switch could not be seen.
+    const dismissed = await tx.db
+      .delete(tools)
+      .where(
+        and(
+          names ? named(tx, names) : eq(tools.organizationId, tx.organizationId),
+          eq(tools.discovered, true),
+          not(switchedOff),
+        ),
+      )
+      .returning();
+    for (const { id, name } of dismissed) {
+      tx.record({ type: 'TOOL_DISMISSED', actor: ctx.caller.actor, subjectId: id, before: { name } });
+    }
+    return dismissed.map(({ id }) => id);
+  });
+}

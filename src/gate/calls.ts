@@ -1,0 +1,99 @@
+import { and, desc, eq, sql } from 'drizzle-orm';
+import { ApiError, notFound } from '../common/errors.ts';
+import { indexBy } from '../common/maps.ts';
+import type { Transaction } from '../db/transaction.ts';
+import { decide, reconsider } from '../engine/decide.ts';
+import { recipientsOf } from '../engine/recipients.ts';
+import type { Verdict } from '../engine/types.ts';
+import { appendDecision, decisionColumns, nextDecisionId } from '../features/decisions/store.ts';
+import { type Decision, decisions } from '../features/decisions/tables.ts';
+import { addTool, TOOL_NAME } from '../features/tools/store.ts';
+import { type CallJob, callHash } from './jobs.ts';
+import type { Memory } from './memory.ts';
+
+/** How many tools may be listed because an agent called them. */
+const MAX_DISCOVERED_TOOLS = 500;
+const MAX_LOGGED_RECIPIENTS = 100;
+
+const requestKey = ({ sessionId, requestId }: { sessionId: string; requestId: string | null }) =>
+  `${sessionId} ${requestId}`;
+
+/** The first decision for each request id among these calls. */
+export async function readFirstDecisions(tx: Transaction, calls: readonly CallJob[]) {
+  const named = calls.filter(({ requestId }) => requestId !== null);
+  if (named.length === 0) return new Map<string, Decision>();
+  const column = (field: 'sessionId' | 'requestId') => sql`${sql.param(named.map((call) => call[field]))}::text[]`;
+  const given = sql`select * from unnest(${column('sessionId')}, ${column('requestId')})`;
+  const rows: Decision[] = await tx.db
+    .select(decisionColumns)
+    .from(decisions)
+    .where(
+      and(
+        eq(decisions.organizationId, tx.organizationId),
+        sql`${decisions.requestId} is not null and (${decisions.sessionId}, ${decisions.requestId}) in (${given})`,
+      ),
+    )
+    .orderBy(desc(decisions.sequence));
+  return indexBy(rows, requestKey);
+}
+
+/** Taken from the masked arguments, since a secret can stand where an address should. */
+function loggedRecipients(memory: Memory, call: CallJob) {
+  const names = memory.tools.get(call.tool)?.recipientArguments;
+  if (!names) return null;
+  const recipients = recipientsOf(call.logged === call.json ? call.arguments : JSON.parse(call.logged), names);
+  return recipients.slice(0, MAX_LOGGED_RECIPIENTS).map((recipient) => recipient.slice(0, 320));
+}
+
+function log(tx: Transaction, memory: Memory, call: CallJob, verdict: Verdict) {
+  return appendDecision(tx, {
+    id: nextDecisionId(tx),
+    agentId: call.agentId,
+    sessionId: call.sessionId,
+    keyId: call.keyId,
+    requestId: call.requestId,
+    toolName: call.tool,
+    workflow: verdict.workflow,
+    outcome: verdict.outcome,
+    wouldHaveBeen: verdict.wouldHaveBeen,
+    reasons: verdict.reasons,
+    units: verdict.units,
+    recipients: loggedRecipients(memory, call),
+    secrets: call.secrets.length > 0 ? call.secrets : null,
+    gridVersion: memory.gridVersion,
+    eventSequence: tx.head.eventSequence,
+    arguments: call.logged,
+    argumentsHash: call.loggedHash,
+    callHash: call.requestId !== null && call.logged !== call.json ? callHash(call) : null,
+  });
+}
+
+/** Lists an unknown tool, so that an administrator can adopt it. A stopped agent's calls list nothing. */
+function discoverTool(tx: Transaction, memory: Memory, call: CallJob, verdict: Verdict) {
+  const tool = memory.tools.get(call.tool);
+  if (!tool || tool.listed || memory.discoveredTools >= MAX_DISCOVERED_TOOLS || !TOOL_NAME.test(call.tool)) return;
+  if (verdict.reasons[0]?.code !== 'UNKNOWN_TOOL' && !verdict.wouldHaveBeen) return;
+  addTool(tx, call.caller.actor, { name: call.tool, description: null, discovered: true });
+  tool.listed = true;
+  memory.discoveredTools++;
+}
+
+function answerRetry(tx: Transaction, memory: Memory, call: CallJob, first: Decision) {
+  if (first.toolName !== call.tool || (first.callHash ?? first.argumentsHash) !== callHash(call)) {
+    return new ApiError('CONFLICT', 'This requestId was already used for a different call.', 'requestId');
+  }
+  const refusal = first.outcome === 'ALLOW' && reconsider(memory, memory, call, tx.now.getTime());
+  return refusal ? log(tx, memory, call, refusal) : first;
+}
+
+export function settleCall(tx: Transaction, memory: Memory, call: CallJob, firstDecisions: Map<string, Decision>) {
+  if (memory.sessions.get(call.sessionId)?.agentId !== call.agentId) return notFound('session', call.sessionId);
+  const first = call.requestId !== null && firstDecisions.get(requestKey(call));
+  if (first) return answerRetry(tx, memory, call, first);
+
+  const verdict = decide(memory, memory, call, tx.now.getTime());
+  const decision = log(tx, memory, call, verdict);
+  if (call.requestId !== null) firstDecisions.set(requestKey(call), decision);
+  discoverTool(tx, memory, call, verdict);
+  return decision;
+}

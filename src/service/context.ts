@@ -1,0 +1,20 @@
+import type { Caller } from '../auth/caller.ts';
+import type { Db } from '../db/database.ts';
+import type { Ledger } from '../db/ledger.ts';
+import type { Gate } from '../gate/gate.ts';
+import type { Streams } from '../streams/streams.ts';
+
+/** The parts of a running server that features use. */
+export interface Services {
+  db: Db;
+  ledger: Ledger;
+  gate: Gate;
+  streams: Streams;
+}
+
+/** One operation by one caller. */
+export interface Context extends Services {
+  caller: Caller;
+  /** Fires when a subscription ends. */
+  signal: AbortSignal;
+}

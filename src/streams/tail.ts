@@ -1,0 +1,96 @@
+import { getOrCreate } from '../common/maps.ts';
+
+export interface Entry {
+  sequence: number;
+  /** Null for what concerns every agent. */
+  agentId: string | null;
+}
+
+/** A stretch of a log. Its numbers may have gaps. */
+interface Page<E> {
+  after: number;
+  through: number;
+  entries: readonly E[];
+}
+
+type Waiter<E> = (page: Page<E> | undefined) => void;
+
+const PAGE_SIZE = 500;
+const RECENT_ENTRIES = 2000;
+
+/**
+ * The growing end of one organization's log. It reads each new entry once for all its followers.
+ * Followers pull, so one that falls behind holds no memory: it catches up from the database.
+ */
+export class Tail<E extends Entry> {
+  readonly #recent: Page<E>[] = [];
+  /** By the agent they follow; null for those that follow everything. */
+  readonly #waiters = new Map<string | null, Set<Waiter<E>>>();
+  #reading: Promise<void> | undefined;
+
+  constructor(
+    public position: number,
+    private readonly read: (after: number, through: number) => Promise<readonly E[]>,
+  ) {}
+
+  /** Resolves once everything up to `head` has been read. */
+  async advance(head: number) {
+    while (this.position < head) {
+      this.#reading ??= this.#readPage(this.position, head)
+        .then((page) => this.push(page))
+        .finally(() => {
+          this.#reading = undefined;
+        });
+      await this.#reading;
+    }
+  }
+
+  /** Takes a page that continues the log, and ignores any other. */
+  push(page: Page<E>) {
+    if (page.after !== this.position || page.through <= page.after) return;
+    this.position = page.through;
+    this.#recent.push(page);
+    while (page.through - (this.#recent[0]?.through ?? page.through) > RECENT_ENTRIES) this.#recent.shift();
+
+    const concerned = new Set(page.entries.map(({ agentId }) => agentId));
+    for (const agentId of concerned.has(null) ? [...this.#waiters.keys()] : [null, ...concerned]) {
+      const waiters = this.#waiters.get(agentId) ?? [];
+      this.#waiters.delete(agentId);
+      for (const wake of waiters) wake(page);
+    }
+  }
+
+  /** The entries behind `cursor`, in order and page by page, until the signal fires. With an agent, only its concern. */
+  async *follow(cursor: number, agentId: string | null, signal: AbortSignal): AsyncGenerator<readonly E[]> {
+    let waiter: Waiter<E> = () => {};
+    const leave = () => {
+      const waiters = this.#waiters.get(agentId);
+      if (waiters?.delete(waiter) && waiters.size === 0) this.#waiters.delete(agentId);
+      waiter(undefined);
+    };
+    const wait = (wake: Waiter<E>) => {
+      waiter = wake;
+      getOrCreate(this.#waiters, agentId, () => new Set<Waiter<E>>()).add(wake);
+    };
+    signal.addEventListener('abort', leave, { once: true });
+    while (!signal.aborted) {
+      const page = await (cursor < this.position ? this.#pageAfter(cursor) : new Promise<Page<E> | undefined>(wait));
+      if (!page) return;
+      const entries = page.entries.filter(
+        (entry) => entry.sequence > cursor && (!agentId || !entry.agentId || entry.agentId === agentId),
+      );
+      cursor = Math.max(cursor, page.through);
+      if (entries.length > 0) yield entries;
+    }
+  }
+
+  #pageAfter(cursor: number) {
+    const page = this.#recent.findLast(({ after }) => after <= cursor);
+    return page ?? this.#readPage(cursor, this.position);
+  }
+
+  async #readPage(after: number, head: number): Promise<Page<E>> {
+    const through = Math.min(head, after + PAGE_SIZE);
+    return { after, through, entries: await this.read(after, through) };
+  }
+}
