@@ -31,6 +31,9 @@ export function errorPresenter(logger: Logger, metrics: Metrics): Present {
       const [, variable, path] = located.message.match(/^Variable "\$(\w+)"(?:.* at "\w+\.([\w.]+)";)?/) ?? [];
       return new ApiError('BAD_USER_INPUT', located.message, path ?? variable);
     }
+    // A variable with a default passes validation where null is not allowed, and can still be sent as null.
+    const [, argument] = (cause instanceof GraphQLError && cause.message.match(/^Argument "(\w+)"/)) || [];
+    if (located && argument) return new ApiError('BAD_USER_INPUT', located.message, argument);
     if (UNSTORABLE.has(rootCause(cause).code ?? '')) {
       return new ApiError('BAD_USER_INPUT', 'Ids, names and filters must not contain NUL.');
     }
@@ -43,11 +46,14 @@ export function errorPresenter(logger: Logger, metrics: Metrics): Present {
     const { code, message, field } = classify(error, located);
     metrics.errors.inc({ code });
     const presented = new GraphQLError(shorten(message), {
+      // Yoga works out the locations again from these.
+      source: located?.source,
+      positions: located?.positions,
       path: located?.path,
       extensions: { code, ...(field && { field }) },
     });
     // Hidden from JSON, so that it reaches Yoga and no client.
     if (!located?.path) Object.defineProperty(presented.extensions, 'http', { value: HTTP[code] ?? INVALID_REQUEST });
-    return Object.assign(presented, { locations: located?.locations });
+    return presented;
   };
 }

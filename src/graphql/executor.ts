@@ -25,7 +25,7 @@ const MAX_ERRORS = 100;
 /** How long a rendered event may serve subscribers that get to it later. */
 const SHARING_MS = 1000;
 
-const cacheKey = (query: string, name: string | null | undefined) => (name ? `${name.length} ${name} ${query}` : query);
+const cacheKey = (query: string, name: string | null | undefined) => `${name?.length ?? 0} ${name ?? ''} ${query}`;
 
 /** Runs operations for every transport, so that all have the same context, limits and errors. */
 export class Executor {
@@ -90,7 +90,9 @@ export class Executor {
 
       // Subscribers with the same document, variables and visibility share one execution of each value.
       const visibility = [caller.organizationId, caller.scopes, operation.sameForAllAgents || caller.agentId];
-      const audience = sha256(JSON.stringify([document.loc?.source.body, operationName, variables, visibility]));
+      const audience = sha256(
+        JSON.stringify([document.loc?.source.body, operationName, operation.declared(variables), visibility]),
+      );
       const run = (value: object) => {
         const outcome = operation.run(contextValue, variables, value);
         return outcome instanceof Promise ? outcome.then((result) => this.#render(result)) : this.#render(outcome);

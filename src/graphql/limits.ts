@@ -45,6 +45,7 @@ function pageSizeOf(field: FieldNode) {
 export function limitDocument(schema: GraphQLSchema, document: DocumentNode) {
   const fragments = new Map<string, FragmentDefinitionNode>();
   const used = new Set<FragmentDefinitionNode>();
+  const open = new Set<SelectionSetNode>();
   const total = { fields: 0, aliases: 0, cost: 0 };
 
   function walk(set: SelectionSetNode, type: GraphQLNamedType | null | undefined, depth: number, times: number) {
@@ -53,10 +54,13 @@ export function limitDocument(schema: GraphQLSchema, document: DocumentNode) {
       within(MAX_FIELDS, ++total.fields, 'fields, with fragments written out');
       if (selection.kind !== Kind.FIELD) {
         const fragment = selection.kind === Kind.INLINE_FRAGMENT ? selection : fragments.get(selection.name.value);
-        if (!fragment) continue;
+        // Validation names an unknown fragment, or one that spreads itself.
+        if (!fragment || open.has(fragment.selectionSet)) continue;
         if (fragment.kind === Kind.FRAGMENT_DEFINITION) used.add(fragment);
         const { selectionSet, typeCondition } = fragment;
+        open.add(selectionSet);
         walk(selectionSet, typeCondition ? schema.getType(typeCondition.name.value) : type, depth, times);
+        open.delete(selectionSet);
         continue;
       }
       if (selection.alias) within(MAX_ALIASES, ++total.aliases, 'aliases');

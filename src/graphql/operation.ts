@@ -5,12 +5,17 @@ import {
   GraphQLError,
   type GraphQLInputType,
   type GraphQLSchema,
+  getNamedType,
   getOperationAST,
   Kind,
   type OperationDefinitionNode,
   parse,
+  TypeInfo,
   typeFromAST,
+  type ValueNode,
   validate,
+  visit,
+  visitWithTypeInfo,
 } from 'graphql';
 import { type CompiledQuery, compileQuery, isCompiledQuery } from 'graphql-jit';
 import { ApiError } from '../common/errors.ts';
@@ -33,6 +38,17 @@ function parseWithinLimits(query: string) {
   }
 }
 
+/** graphql-jit drops the variables inside a JSON literal: a call would be decided on other arguments than its own. */
+function hasJsonLiteral(schema: GraphQLSchema, document: DocumentNode) {
+  const types = new TypeInfo(schema);
+  let found = false;
+  const look = ({ value }: { value: ValueNode }) => {
+    found ||= value.kind !== Kind.VARIABLE && getNamedType(types.getInputType())?.name === 'JSON';
+  };
+  visit(document, visitWithTypeInfo(types, { Argument: look, ObjectField: look }));
+  return found;
+}
+
 /** A valid operation, compiled on first use. */
 export class Operation {
   readonly type: `${OperationDefinitionNode['operation']}`;
@@ -41,6 +57,7 @@ export class Operation {
   readonly gated: boolean;
   readonly sameForAllAgents: boolean;
   readonly #variableTypes: [string, GraphQLInputType][];
+  readonly #interpreted: boolean;
   #compiled: CompiledQuery | ExecutionResult | undefined;
 
   private constructor(
@@ -53,6 +70,8 @@ export class Operation {
     const roots = definition.selectionSet.selections.map((root) => (root.kind === Kind.FIELD ? root.name.value : ''));
     this.type = definition.operation;
     this.keyless = roots.every((name) => name.startsWith('__'));
+    // Compiling introspection would cost more than it saves, and is open to anybody.
+    this.#interpreted = this.keyless || hasJsonLiteral(schema, document);
     this.gated = roots.every((name) => fields[name]?.extensions.gated);
     this.sameForAllAgents = roots.every((name) => fields[name]?.extensions.sameForAllAgents);
     this.#variableTypes = (definition.variableDefinitions ?? []).map(({ variable, type }) => [
@@ -72,6 +91,11 @@ export class Operation {
     return new Operation(schema, document, operationName, definition);
   }
 
+  /** The values of the variables that it declares. Any others have been through no check. */
+  declared(variables: Variables) {
+    return Object.fromEntries(this.#variableTypes.map(([name]) => [name, variables[name]]));
+  }
+
   limit(variables: Variables) {
     limitVariables(this.#variableTypes, variables);
   }
@@ -79,8 +103,16 @@ export class Operation {
   /** For a subscription, `root` is one value of its stream. */
   run(context: Context | undefined, variables: Variables, root?: unknown): ExecutionResult | Promise<ExecutionResult> {
     const { schema, document, operationName } = this;
-    // Not compiled, which would cost more than it saves and is open to anybody.
-    if (this.keyless) return execute({ schema, document, operationName, variableValues: variables });
+    if (this.#interpreted) {
+      return execute({
+        schema,
+        document,
+        operationName,
+        rootValue: root,
+        contextValue: context,
+        variableValues: variables,
+      });
+    }
     this.#compiled ??= compileQuery(schema, document, operationName);
     return isCompiledQuery(this.#compiled) ? this.#compiled.query(root, context, variables) : this.#compiled;
   }

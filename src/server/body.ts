@@ -1,12 +1,16 @@
 import type { IncomingMessage } from 'node:http';
 import { MAX_REQUEST_BYTES } from '../graphql/limits.ts';
 
+const BOM = Buffer.from('\ufeff');
+
+const withoutBom = (body: Buffer) => (body[0] === BOM[0] && BOM.equals(body.subarray(0, 3)) ? body.subarray(3) : body);
+
 /** Gives undefined as soon as the body is known to be too large, and keeps none of the rest. */
 export function readBody(request: IncomingMessage, done: (body: Buffer | undefined) => void) {
   if (Number(request.headers['content-length']) > MAX_REQUEST_BYTES) return done(undefined);
   const chunks: Buffer[] = [];
   let size = 0;
-  const onEnd = () => done(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
+  const onEnd = () => done(withoutBom((chunks.length === 1 && chunks[0]) || Buffer.concat(chunks)));
   const onData = (chunk: Buffer) => {
     size += chunk.length;
     if (size <= MAX_REQUEST_BYTES) return void chunks.push(chunk);
