@@ -39,7 +39,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   const { db } = database;
   const ledger = new Ledger(database);
 
-  const adminKey = await firstStart(db, ledger, config);
+  const adminKey = await firstStart(db, ledger, config, logger);
   if (adminKey) onAdminKey(adminKey);
 
   const gate = new Gate(ledger, logger, metrics);

@@ -94,6 +94,8 @@ export class Streams {
     if (this.#connections.size === 0) {
       this.#missed = 0;
     } else if (++this.#missed * POLL_MS > BLIND_MS) {
+      // Or clients that reconnect at once would keep the count up, and the node would never poll again.
+      this.#missed = 0;
       this.#drop(() => new ApiError('UNAVAILABLE', 'This server cannot read the log. Connect again.'));
     } else if (!this.#polling) {
       void this.#poll();

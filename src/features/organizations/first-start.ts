@@ -2,7 +2,9 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { and, eq } from 'drizzle-orm';
 import { SYSTEM } from '../../auth/caller.ts';
+import { SetupError } from '../../common/errors.ts';
 import { sha256 } from '../../common/hash.ts';
+import { type Logger, rootCause } from '../../common/logger.ts';
 import type { Config } from '../../config.ts';
 import type { Db } from '../../db/database.ts';
 import type { Ledger } from '../../db/ledger.ts';
@@ -16,10 +18,14 @@ const FROM_ENVIRONMENT = 'CHECKREIN_ADMIN_KEY';
 export const adminKeyFile = (dataDir: string) => join(dataDir, 'admin-key');
 
 export async function saveAdminKey(dataDir: string, secret: string) {
-  await mkdir(dataDir, { recursive: true, mode: 0o700 });
-  // The mode applies only to a new file.
-  await rm(adminKeyFile(dataDir), { force: true });
-  await writeFile(adminKeyFile(dataDir), `${secret}\n`, { mode: 0o600, flush: true });
+  try {
+    await mkdir(dataDir, { recursive: true, mode: 0o700 });
+    // The mode applies only to a new file.
+    await rm(adminKeyFile(dataDir), { force: true });
+    await writeFile(adminKeyFile(dataDir), `${secret}\n`, { mode: 0o600, flush: true });
+  } catch (error) {
+    throw new SetupError(`Cannot save the admin key in the data folder ${dataDir}: ${rootCause(error).message}.`);
+  }
 }
 
 export async function findOwner(db: Db) {
@@ -28,19 +34,29 @@ export async function findOwner(db: Db) {
 }
 
 /** A new value of the setting replaces the key that the old value gave. A revoked one stays revoked. */
-function adoptAdminKey(ledger: Ledger, organizationId: string, secret: string) {
+function adoptAdminKey(ledger: Ledger, organizationId: string, secret: string, logger: Logger) {
   return ledger.write(organizationId, async (tx) => {
-    if (await tx.db.$count(apiKeys, eq(apiKeys.secretHash, sha256(secret)))) return;
+    const [known] = await tx.db
+      .select()
+      .from(apiKeys)
+      .where(eq(apiKeys.secretHash, sha256(secret)));
+    if (known?.revokedAt) logger.warn(`${FROM_ENVIRONMENT} holds a revoked key, so it has no effect. Set a new value.`);
+    if (known) return;
     await revokeKeys(tx, SYSTEM, and(eq(apiKeys.name, FROM_ENVIRONMENT), eq(apiKeys.createdBy, SYSTEM)));
     issueKey(tx, SYSTEM, { name: FROM_ENVIRONMENT, role: 'ADMIN' }, secret);
   });
 }
 
 /** Makes sure of a first organization with an administrator. Returns the admin key if it had to make one. */
-export async function firstStart(db: Db, ledger: Ledger, { adminKey, dataDir }: Config): Promise<string | undefined> {
+export async function firstStart(
+  db: Db,
+  ledger: Ledger,
+  { adminKey, dataDir }: Config,
+  logger: Logger,
+): Promise<string | undefined> {
   const owner = await findOwner(db);
   if (owner) {
-    if (adminKey) await adoptAdminKey(ledger, owner.id, adminKey);
+    if (adminKey) await adoptAdminKey(ledger, owner.id, adminKey, logger);
     return undefined;
   }
   try {

@@ -54,6 +54,8 @@ export function answerRecoveries(dataDir: string, db: Db, ledger: Ledger, onErro
     await place(answerFile(dataDir), failure ?? '');
   }
   watchFile(requestFile(dataDir), { interval: 250, persistent: false }, () => answer().catch(onError));
+  // A request made while the server was starting is no change to the watcher.
+  answer().catch(onError);
   return () => unwatchFile(requestFile(dataDir));
 }
 
