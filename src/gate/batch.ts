@@ -1,5 +1,4 @@
 import { lapse } from '../auth/caller.ts';
-import type { ApiError } from '../common/errors.ts';
 import { readEvents } from '../db/logs.ts';
 import type { Transaction } from '../db/transaction.ts';
 import type { Decision } from '../features/decisions/tables.ts';
@@ -9,7 +8,7 @@ import { Memory } from './memory.ts';
 import { readReported, settleReport } from './reports.ts';
 import { forget, load } from './slices/index.ts';
 
-export type Answer = Decision | ApiError;
+export type Answer = Decision | Error;
 
 /** Further behind than this, loading afresh is cheaper than reading what changed. */
 const MAX_CATCH_UP = 2000;

@@ -1,5 +1,6 @@
 import { and, desc, eq, sql } from 'drizzle-orm';
 import { ApiError, notFound } from '../common/errors.ts';
+import { rootCause } from '../common/logger.ts';
 import { indexBy } from '../common/maps.ts';
 import type { Transaction } from '../db/transaction.ts';
 import { decide, reconsider } from '../engine/decide.ts';
@@ -91,7 +92,13 @@ export function settleCall(tx: Transaction, memory: Memory, call: CallJob, first
   const first = call.requestId !== null && firstDecisions.get(requestKey(call));
   if (first) return answerRetry(tx, memory, call, first);
 
-  const verdict = decide(memory, memory, call, tx.now.getTime());
+  let verdict: Verdict;
+  try {
+    verdict = decide(memory, memory, call, tx.now.getTime());
+  } catch (error) {
+    // Deciding changes nothing, so the rest of the batch can go on.
+    return rootCause(error);
+  }
   const decision = log(tx, memory, call, verdict);
   if (call.requestId !== null) firstDecisions.set(requestKey(call), decision);
   discoverTool(tx, memory, call, verdict);

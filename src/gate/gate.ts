@@ -84,7 +84,7 @@ export class Gate {
       batch.forEach(({ job, resolve, reject }, i) => {
         this.#size -= sizeOf(job);
         const answer = present(answers[i]);
-        if (answer instanceof ApiError) reject(answer);
+        if (answer instanceof Error) reject(answer);
         else resolve(answer);
       });
       this.#jobs -= batch.length;
@@ -118,9 +118,7 @@ export class Gate {
   }
 
   #count(answers: readonly Answer[], before: number) {
-    const made = answers.filter(
-      (answer): answer is Decision => !(answer instanceof ApiError) && answer.sequence > before,
-    );
+    const made = answers.filter((answer): answer is Decision => !(answer instanceof Error) && answer.sequence > before);
     for (const [outcome, { length }] of groupBy(new Set(made), ({ outcome }) => outcome)) {
       this.metrics.decisions.inc({ outcome }, length);
     }
