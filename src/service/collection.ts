@@ -2,7 +2,7 @@ import { and, asc, count, desc, eq, getTableColumns, gt, lt, type SQL, sql } fro
 import { type PgColumn, type PgSelect, type PgTable, type SelectedFields, unionAll } from 'drizzle-orm/pg-core';
 import { authorize } from '../auth/caller.ts';
 import type { Scope } from '../auth/scopes.ts';
-import { badInput, notFound } from '../common/errors.ts';
+import { notFound } from '../common/errors.ts';
 import { sequenceOf } from '../common/ids.ts';
 import { distinct, groupBy, indexBy, present } from '../common/maps.ts';
 import type { Maybe } from '../common/validate.ts';
@@ -11,7 +11,7 @@ import type { Transaction } from '../db/transaction.ts';
 import { parseCursor } from '../streams/feed.ts';
 import { batched } from './batched.ts';
 import type { Context } from './context.ts';
-import { type PageArgs, pageFrom } from './paging.ts';
+import { keyCursor, type PageArgs, pageFrom, parseKeyCursor } from './paging.ts';
 
 type Condition = SQL | undefined;
 
@@ -50,7 +50,7 @@ export function containing(search: Maybe<string>, ...columns: PgColumn[]): Condi
 const STATEMENT_PARTS = 200;
 
 /** Runs many selects of one shape as one statement, and gives each its own rows. */
-async function together<K, Row>(keys: readonly K[], select: (key: K, part: SQL.Aliased<number>) => PgSelect) {
+export async function together<K, Row>(keys: readonly K[], select: (key: K, part: SQL.Aliased<number>) => PgSelect) {
   const results: Row[][] = [];
   for (let start = 0; start < keys.length; start += STATEMENT_PARTS) {
     const selects = keys
@@ -114,11 +114,10 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
   function behind(cursor: Maybe<string>) {
     if (!cursor) return undefined;
     if (order.dataType === 'number') return (newestFirst ? lt : gt)(order, sql`${parseCursor(cursor)}::bigint`);
-    if (!cursor.startsWith('c:')) throw badInput('after', 'is not a cursor of this list');
-    return (newestFirst ? lt : gt)(order, cursor.slice(2));
+    return (newestFirst ? lt : gt)(order, parseKeyCursor(cursor));
   }
 
-  const cursorOf = (row: Row) => `${order.dataType === 'number' ? '' : 'c:'}${row[orderBy]}`;
+  const cursorOf = (row: Row) => (order.dataType === 'number' ? String : keyCursor)(row[orderBy]);
 
   return {
     visible,

@@ -49,8 +49,17 @@ export function pageFrom<T>(args: PageArgs, { read, count, cursorOf }: Source<T>
   };
 }
 
+/** The cursor of a list that is ordered by text. */
+export const keyCursor = (key: unknown) => `c:${key}`;
+
+export function parseKeyCursor(cursor: string) {
+  if (!cursor.startsWith('c:')) throw badInput('after', 'is not a cursor of this list');
+  return cursor.slice(2);
+}
+
 /** Pages through a short list that is read whole, in the order of its keys. */
 export function pageOfList<T>(args: PageArgs, readAll: () => Promise<readonly T[]>, keyOf: (node: T) => string) {
+  const after = args.after ? parseKeyCursor(args.after) : '';
   let all: Promise<readonly T[]> | undefined;
   const list = () => {
     all ??= readAll();
@@ -59,11 +68,11 @@ export function pageOfList<T>(args: PageArgs, readAll: () => Promise<readonly T[
   return pageFrom<T>(args, {
     read: async (limit) =>
       (await list())
-        .filter((node) => keyOf(node) > (args.after ?? ''))
+        .filter((node) => keyOf(node) > after)
         .sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
         .slice(0, limit),
     count: async () => (await list()).length,
-    cursorOf: keyOf,
+    cursorOf: (node) => keyCursor(keyOf(node)),
   });
 }
 

@@ -62,8 +62,7 @@ export function describeEntry({ kind, key, value }: Entry, handle: string): stri
       return [`default ${key}: ${describePermission(value)}`];
     case 'CEILINGS':
       return value.map(
-        ({ permission, when }) =>
-          `ceiling ${key}: ${describePermission(permission)}${when ? ` when ${when.replaceAll('\n', ' ')}` : ''}`,
+        ({ permission, when }) => `ceiling ${key}: ${describePermission(permission)}${when ? ` when ${when}` : ''}`,
       );
     case 'TOOL': {
       const recipients = value.recipientArguments ? `, recipients in ${value.recipientArguments.join(' ')}` : '';

@@ -1,4 +1,4 @@
-import { and, desc, eq, lte, type SQL } from 'drizzle-orm';
+import { and, eq, type SQL } from 'drizzle-orm';
 import { badInput } from '../../common/errors.ts';
 import { getOrCreate } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
@@ -6,29 +6,21 @@ import type { Db } from '../../db/database.ts';
 import { type Condition, compileCondition } from '../../engine/conditions.ts';
 import { DENY, type Row, type ToolSettings, type Workflow, type Workflows } from '../../engine/grid.ts';
 import { BUILT_IN_WORKFLOWS, type Entry, emptyRow } from './entries.ts';
-import { gridChanges, gridEntries } from './tables.ts';
+import { type gridChanges, gridEntries } from './tables.ts';
 
-/** An organization's grid, as it is now or as it was at a version. */
+export type Filter = (table: typeof gridEntries | typeof gridChanges) => SQL | undefined;
+
+/** An organization's grid as it is now, or with `past` as a version left it. */
 export interface GridSource {
   db: Db;
   organizationId: string;
-  version?: number | undefined;
+  past?: ((filter: Filter) => Promise<Entry[]>) | undefined;
 }
 
-type Filter = (table: typeof gridEntries | typeof gridChanges) => SQL | undefined;
-
-export async function readEntries({ db, organizationId, version }: GridSource, filter: Filter) {
-  if (version === undefined) {
-    const where = and(eq(gridEntries.organizationId, organizationId), filter(gridEntries));
-    return (await db.select().from(gridEntries).where(where)) as Entry[];
-  }
-  const { agentId, kind, key, after } = gridChanges;
-  const latest = await db
-    .selectDistinctOn([agentId, kind, key], { agentId, kind, key, value: after })
-    .from(gridChanges)
-    .where(and(eq(gridChanges.organizationId, organizationId), lte(gridChanges.version, version), filter(gridChanges)))
-    .orderBy(agentId, kind, key, desc(gridChanges.version));
-  return latest.filter(({ value }) => value !== null) as Entry[];
+export async function readEntries({ db, organizationId, past }: GridSource, filter: Filter) {
+  if (past) return past(filter);
+  const where = and(eq(gridEntries.organizationId, organizationId), filter(gridEntries));
+  return (await db.select().from(gridEntries).where(where)) as Entry[];
 }
 
 function compiledOnUse(source: string): Condition {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { and, eq, not, type SQL, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import { differences } from '../../common/differences.ts';
@@ -34,6 +35,9 @@ const setting = (condition: SQL) => sql`exists (
 
 const inWorkflows = (keys: readonly string[]) => setting(among(sql`entry.value->>'workflow'`, keys));
 const switchedOff = setting(sql`entry.value->>'enabled' = 'false'`);
+const switchedOffForAnAgent = sql`exists (
+  select from ${gridEntries} as entry
+  where entry.organization_id = ${tools.organizationId} and entry.kind = 'SWITCH' and entry.key = ${tools.name})`;
 
 const definition = { noun: 'tool', table: tools, scope: 'permissions:read', orderBy: 'name' } as const;
 
@@ -159,6 +163,12 @@ export async function registerTools(ctx: Context, args: Revision & { tools: read
   });
 }
 
+/** An unassigned tool that is on needs no entry. */
+async function organizationSwitch(tx: Transaction, name: string, enabled: boolean) {
+  const settings = { ...((await readToolSettings(tx, [name])).get(name) ?? UNASSIGNED), enabled };
+  return edit('TOOL', name, isDeepStrictEqual(settings, UNASSIGNED) ? null : settings);
+}
+
 export async function setToolEnabled(
   ctx: Context,
   args: Revision & { tool: string; enabled: boolean; agentId?: Maybe<string> },
@@ -172,7 +182,7 @@ export async function setToolEnabled(
     const flip =
       typeof agentId === 'string'
         ? edit('SWITCH', name, enabled ? null : { enabled }, (await requireAgent(tx.db, ctx.caller, agentId)).id)
-        : edit('TOOL', name, { ...((await readToolSettings(tx, [name])).get(name) ?? UNASSIGNED), enabled });
+        : await organizationSwitch(tx, name, enabled);
     await editGrid(tx, ctx.caller.actor, [flip], { ...args, note });
     return tool;
   });
@@ -180,7 +190,7 @@ export async function setToolEnabled(
 
 export function dismissTools(ctx: Context, names: Maybe<readonly string[]>) {
   return change(ctx, 'permissions:update', async (tx) => {
-    // One that is switched off stays listed, or its switch could not be seen.
+    // One that is switched off stays listed, or its switch could be neither seen nor turned back.
     const dismissed = await tx.db
       .delete(tools)
       .where(
@@ -188,6 +198,7 @@ export function dismissTools(ctx: Context, names: Maybe<readonly string[]>) {
           names ? named(tx, names) : eq(tools.organizationId, tx.organizationId),
           eq(tools.discovered, true),
           not(switchedOff),
+          not(switchedOffForAnAgent),
         ),
       )
       .returning();

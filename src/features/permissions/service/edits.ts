@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { authorize } from '../../../auth/caller.ts';
 import { ApiError, badInput, notFound } from '../../../common/errors.ts';
 import { present } from '../../../common/maps.ts';
 import { displayName, type Maybe, remark, text, validate, wholeNumber } from '../../../common/validate.ts';
@@ -63,24 +64,30 @@ export const addWorkflow = (ctx: Context, args: Revision & { key: string; name: 
     return workflowEdits(key, name, 'DENY');
   });
 
-export const setCeilings = (ctx: Context, args: Revision & { ceilings: readonly CeilingInput[] }) =>
-  revise(ctx, args, async (tx) => {
-    if (args.ceilings.length > MAX_CEILINGS) {
-      throw new ApiError('TOO_LARGE', `There can be ${MAX_CEILINGS} ceilings.`, 'ceilings');
-    }
+function cleanCeiling(given: CeilingInput, field: string) {
+  const when = validate(text(4096).trim().nullish(), given.when, `${field}.when`) || null;
+  if (when) compileCondition(when, `${field}.when`);
+  return { permission: cleanPermission(given.permission, `${field}.permission`), when };
+}
+
+/** Conditions are compiled before the lock is taken, so that no stop waits for them. */
+export function setCeilings(ctx: Context, args: Revision & { ceilings: readonly CeilingInput[] }) {
+  authorize(ctx.caller, 'permissions:update');
+  if (args.ceilings.length > MAX_CEILINGS) {
+    throw new ApiError('TOO_LARGE', `There can be ${MAX_CEILINGS} ceilings.`, 'ceilings');
+  }
+  const ceilings = args.ceilings.map((given, i) => cleanCeiling(given, `ceilings.${i}`));
+  return revise(ctx, args, async (tx) => {
     const workflows = await readWorkflows(tx);
-    const ceilings = args.ceilings.map((given, i) => {
-      const field = `ceilings.${i}`;
-      const when = validate(text(4096).trim().nullish(), given.when, `${field}.when`) || null;
-      if (when) compileCondition(when, `${field}.when`);
-      const { key } = requireWorkflow(workflows, given.workflow, `${field}.workflow`);
-      return { key, ceiling: { permission: cleanPermission(given.permission, `${field}.permission`), when } };
-    });
+    const keys = args.ceilings.map(
+      ({ workflow }, i) => requireWorkflow(workflows, workflow, `ceilings.${i}.workflow`).key,
+    );
     return [...workflows.keys()].map((workflow) => {
-      const own = ceilings.filter(({ key }) => key === workflow).map(({ ceiling }) => ceiling);
+      const own = ceilings.filter((_, i) => keys[i] === workflow);
       return edit('CEILINGS', workflow, own.length > 0 ? own : null);
     });
   });
+}
 
 export const setDefaultPermission = (
   ctx: Context,

@@ -1,4 +1,4 @@
-import { and, asc, eq, lte } from 'drizzle-orm';
+import { and, asc, desc, eq, lte } from 'drizzle-orm';
 import { authorize } from '../../../auth/caller.ts';
 import { notFound } from '../../../common/errors.ts';
 import { distinct, groupBy, indexBy, present } from '../../../common/maps.ts';
@@ -6,13 +6,13 @@ import type { Maybe } from '../../../common/validate.ts';
 import { among } from '../../../db/columns.ts';
 import { type Cell, cellOf, type Row, type Workflow, type Workflows } from '../../../engine/grid.ts';
 import { batched } from '../../../service/batched.ts';
-import { collection, containing, matching } from '../../../service/collection.ts';
+import { collection, containing, matching, together } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
 import { mapPage, type PageArgs, pageOfList } from '../../../service/paging.ts';
 import { type Agent, agents } from '../../agents/tables.ts';
 import { type Version, versions } from '../../versions/tables.ts';
-import { describeEntry, type Entry, GRID } from '../entries.ts';
-import { type GridSource, readEntries, readRows, readWorkflows } from '../read.ts';
+import { describeEntry, type Edit, type Entry, GRID } from '../entries.ts';
+import { type Filter, type GridSource, readEntries, readRows, readWorkflows } from '../read.ts';
 import { type GridChange, gridChanges } from '../tables.ts';
 
 /** A version's number, or undefined for the grid as it is now. */
@@ -44,10 +44,24 @@ export const gridVersionRows = collection<Version>({
 
 const gridAgents = collection<Agent>({ noun: 'agent', table: agents, scope: 'permissions:read', orderBy: 'id' });
 
-const sourceOf = ({ db, caller }: Context, version: At): GridSource => ({
-  db,
-  organizationId: caller.organizationId,
-  version,
+/** Each entry's last change up to a version. A list of versions shares one statement. */
+const readPast = batched(async ({ db, caller }, reads: readonly { version: number; filter: Filter }[]) => {
+  const { organizationId, agentId, kind, key, after } = gridChanges;
+  const latest = await together<(typeof reads)[number], Edit>(reads, ({ version, filter }, part) =>
+    db
+      .selectDistinctOn([agentId, kind, key], { agentId, kind, key, value: after, part })
+      .from(gridChanges)
+      .where(and(eq(organizationId, caller.organizationId), lte(gridChanges.version, version), filter(gridChanges)))
+      .orderBy(agentId, kind, key, desc(gridChanges.version))
+      .$dynamic(),
+  );
+  return latest.map((edits) => edits.filter(({ value }) => value !== null) as Entry[]);
+});
+
+const sourceOf = (ctx: Context, version: At): GridSource => ({
+  db: ctx.db,
+  organizationId: ctx.caller.organizationId,
+  past: version === undefined ? undefined : (filter) => readPast(ctx, { version, filter }),
 });
 
 /** An old version's objects have ids of their own, so that a client's cache does not mistake them for today's. */
@@ -146,5 +160,6 @@ export async function gridDiff(ctx: Context, { number }: Version) {
       ...after.filter((line) => !before.includes(line)).map((line) => `+ ${line}`),
     ];
   });
-  return lines.join('\n');
+  // A condition or an argument's name must not pass for a line of its own.
+  return lines.map((line) => line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')).join('\n');
 }
