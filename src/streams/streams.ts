@@ -23,6 +23,9 @@ const POLL_MS = 500;
 /** A node that cannot read the log for this long could be missing a stop. */
 const BLIND_MS = 5000;
 
+/** A poll sees only recent revocations, so a node that was frozen for this long could be missing one. */
+const FROZEN_MS = 60_000;
+
 /** This node's live view of the logs, and the long-lived connections that depend on it. */
 export class Streams {
   readonly events: Feed<Event>;
@@ -31,6 +34,7 @@ export class Streams {
   readonly #timer = setInterval(() => this.#tick(), POLL_MS).unref();
   /** Ticks since a poll last succeeded. Counting them, a node that was only frozen is not taken for blind. */
   #missed = 0;
+  #tickedAt = Date.now();
   #polling = false;
 
   constructor(
@@ -91,9 +95,11 @@ export class Streams {
   }
 
   #tick() {
+    const frozen = Date.now() - this.#tickedAt > FROZEN_MS;
+    this.#tickedAt = Date.now();
     if (this.#connections.size === 0) {
       this.#missed = 0;
-    } else if (++this.#missed * POLL_MS > BLIND_MS) {
+    } else if (frozen || ++this.#missed * POLL_MS > BLIND_MS) {
       // Or clients that reconnect at once would keep the count up, and the node would never poll again.
       this.#missed = 0;
       this.#drop(() => new ApiError('UNAVAILABLE', 'This server cannot read the log. Connect again.'));
