@@ -82,10 +82,10 @@ describe.runIf(POSTGRES)('without its database', () => {
     const { proxy, admin, agent } = await scene();
     const dropped = agent.subscribe(CONTROL);
     await dropped.next();
-    proxy.set('stalled');
+    proxy.set('cut');
     await dropped.closed;
-    const control = agent.subscribe('subscription { decisions(after: "0") { outcome } }');
     proxy.set('open');
+    const control = agent.subscribe('subscription { decisions(after: "0") { outcome } }');
     await control.next();
 
     // Only a poll ends this one, so the node has polled again.
