@@ -12,8 +12,11 @@ if (!existsSync('node_modules/typescript')) install('.', '--include=dev');
 npm('run build', '.');
 
 if (destination) {
-  for (const file of ['package.json', 'package-lock.json']) copyFileSync(file, join(destination, file));
-  install(destination, '--omit=dev');
+  // The outer npm may still be unpacking into node_modules. Node looks in dist/node_modules first.
+  const dist = join(destination, 'dist');
+  mkdirSync(dist);
+  for (const file of ['package.json', 'package-lock.json']) copyFileSync(file, join(dist, file));
+  install(dist, '--omit=dev');
 }
 
 /** Turns that link into an empty folder again, and returns its path. */
