@@ -10,7 +10,7 @@ import { badInput } from '../common/errors.ts';
 import { declareStandIns, useStandIns } from './conditions/linear.ts';
 import { declareScope, type Scope } from './conditions/scope.ts';
 
-export { type CallFacts, Scope } from './conditions/scope.ts';
+export { Scope } from './conditions/scope.ts';
 
 /** Never throws. 'missing' is a missing argument; 'failed' is any other failure, or a value that is not a boolean. */
 export type Condition = (scope: Scope) => boolean | 'missing' | 'failed';

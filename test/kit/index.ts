@@ -3,7 +3,7 @@ import { createOrganization } from './organization.ts';
 import { createInstallation, launch } from './processes.ts';
 
 export { Client } from './client.ts';
-export { Admin, createOrganization, DECISION, summary } from './organization.ts';
+export { Admin, createOrganization, summary } from './organization.ts';
 export { OWNER_KEY, POSTGRES } from './processes.ts';
 
 export const BUILD: string = inject('build');
@@ -41,10 +41,3 @@ export const refusal = (pending: Promise<unknown>) =>
 
 /** Runs `count` tasks at once. */
 export const parallel = (count: number, task) => Promise.all(Array.from({ length: count }, (_, i) => task(i)));
-
-/** How often each value occurs. */
-export function tally(values) {
-  const counts = {};
-  for (const value of values) counts[value] = (counts[value] ?? 0) + 1;
-  return counts;
-}
