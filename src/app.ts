@@ -3,9 +3,11 @@ import type { RequestListener } from 'node:http';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from './common/logger.ts';
 import { createMetrics } from './common/metrics.ts';
+import { repeat } from './common/repeat.ts';
 import type { Config } from './config.ts';
 import { openDatabase } from './db/database.ts';
 import { Ledger } from './db/ledger.ts';
+import { announceExpiries } from './features/approvals/store.ts';
 import { Authenticator } from './features/keys/authenticator.ts';
 import { createSignIn } from './features/keys/sign-in.ts';
 import { firstStart } from './features/organizations/first-start.ts';
@@ -55,6 +57,12 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     ? undefined
     : answerRecoveries(config.dataDir, db, ledger, (err) => logger.error({ err }, 'A recovery request failed'));
 
+  const stopExpiries = repeat(
+    1000,
+    () => announceExpiries(db, ledger),
+    (err) => logger.debug({ err }, 'Cannot expire approvals'),
+  );
+
   listener.route({
     upgrade: sockets.upgrade,
     paths: new Map<string, RequestListener>([
@@ -71,7 +79,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     listener.route(undefined);
     const closed = once(server.close(), 'close');
     stopRecoveries?.();
-    await gate.close();
+    await Promise.all([gate.close(), stopExpiries()]);
     // The last batch's answers go out before their sockets close.
     await nextTurn();
     sockets.close();

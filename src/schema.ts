@@ -1,3 +1,8 @@
+import './features/activity/graphql.ts';
+import './features/approvals/graphql.ts';
+import './features/grants/graphql.ts';
+import './features/meters/graphql.ts';
+import './features/receipts/graphql.ts';
 import './features/agents/graphql.ts';
 import './features/decisions/graphql/calls.ts';
 import './features/decisions/graphql/log.ts';

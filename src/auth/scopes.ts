@@ -4,6 +4,7 @@ export type Role = (typeof ROLES)[number];
 /** Each scope, with the weakest role that holds it. */
 const GRANTED_FROM = {
   'agents:read': 'VIEWER',
+  'approvals:read': 'VIEWER',
   'decisions:read': 'VIEWER',
   'events:read': 'VIEWER',
   'interventions:read': 'VIEWER',
@@ -11,9 +12,12 @@ const GRANTED_FROM = {
   'permissions:read': 'VIEWER',
   'metrics:read': 'VIEWER',
   'agents:stop': 'OPERATOR',
+  'approvals:answer': 'OPERATOR',
+  'grants:revoke': 'OPERATOR',
   'sessions:end': 'OPERATOR',
   'tools:disable': 'OPERATOR',
   'agents:update': 'ADMIN',
+  'grants:create': 'ADMIN',
   'keys:update': 'ADMIN',
   'permissions:update': 'ADMIN',
   'settings:update': 'ADMIN',

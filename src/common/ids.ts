@@ -3,7 +3,9 @@ import { typeidUnboxed } from 'typeid-js';
 export const PREFIXES = {
   Agent: 'agt',
   ApiKey: 'key',
+  Approval: 'apr',
   Decision: 'dec',
+  Grant: 'grt',
   Event: 'evt',
   Intervention: 'int',
   Organization: 'org',

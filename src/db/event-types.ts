@@ -13,6 +13,15 @@ export const EVENT_TYPES = {
   TOOL_DISMISSED: 'A tool that was never adopted was taken off the list.',
   PERMISSIONS_CHANGED: 'The permission grid has a new version.',
   INTERVENTION: 'Someone or something intervened.',
+  STOP_CONFIRMED: 'An agent confirmed that it has stopped.',
+  APPROVAL_OPENED: 'A call was held for a person.',
+  APPROVAL_APPROVED: 'A person approved a held call.',
+  APPROVAL_REJECTED: 'A person rejected a held call.',
+  APPROVAL_USED: 'An approved call was allowed.',
+  APPROVAL_EXPIRED: 'An approval was not answered, or not used, in time.',
+  APPROVAL_CANCELLED: "An approval's session ended.",
+  GRANT_CREATED: 'An agent was granted a tool for a while.',
+  GRANT_REVOKED: 'A grant was ended early.',
 } as const;
 
 export type EventType = keyof typeof EVENT_TYPES;

@@ -25,6 +25,12 @@ export async function readHead(db: Db, organizationId: string) {
   return present(head);
 }
 
+/** The time that a write would see, for a read that must agree with it. */
+export async function readClock(db: Db) {
+  const [row] = await db.execute<{ now: number }>(sql`select floor(extract(epoch from now()) * 1000)::float8 as now`);
+  return present(row).now;
+}
+
 export interface Period {
   since?: Maybe<Date>;
   until?: Maybe<Date>;

@@ -1,12 +1,16 @@
 import { Case, type Gate } from './case.ts';
-import { budgetGate } from './gates/budget.ts';
+import { type Settlement, settleAsks } from './gates/approval.ts';
+import { budgetDraws, budgetGate } from './gates/budget.ts';
 import { gridGate } from './gates/grid.ts';
 import { agentGate, masterGate, pauseAllGate } from './gates/stops.ts';
 import { toolGate } from './gates/tool.ts';
-import { cellOf, MASTER } from './grid.ts';
-import type { AgentFacts, Call, Finding, Outcome, Reason, Snapshot, State, Verdict } from './types.ts';
+import type { Draw } from './meter.ts';
+import { onTrial } from './offers.ts';
+import type { Call, Finding, Outcome, Reason, Snapshot, State, Verdict } from './types.ts';
 
-export type GateName = 'PAUSE_ALL' | 'AGENT' | 'MASTER' | 'TOOL' | 'GRID' | 'BUDGET';
+const GATES = ['PAUSE_ALL', 'AGENT', 'MASTER', 'TOOL', 'GRID', 'BUDGET', 'APPROVAL'] as const;
+
+export type GateName = (typeof GATES)[number];
 
 type Gates = readonly (readonly [GateName, Gate])[];
 
@@ -19,7 +23,7 @@ const STANDING: Gates = [
   ['GRID', gridGate],
 ];
 
-const ALL: Gates = [...STANDING, ['BUDGET', budgetGate]];
+const BEFORE_APPROVAL: Gates = [...STANDING, ['BUDGET', budgetGate]];
 
 export interface Step {
   gate: GateName;
@@ -27,8 +31,6 @@ export interface Step {
   outcome: Outcome | null;
   reasons: readonly Reason[];
 }
-
-const onTrial = ({ trialUntil }: AgentFacts, now: number) => trialUntil !== null && trialUntil.getTime() > now;
 
 /** Findings of one kind: the first refusal's, else the asks. */
 function strongest(findings: readonly Finding[]) {
@@ -40,61 +42,91 @@ const outcomeOf = (findings: readonly Finding[]): Outcome => findings[0]?.outcom
 
 const reasonsOf = (findings: readonly Finding[]) => findings.map(({ code, message }): Reason => ({ code, message }));
 
+const step = (gate: GateName, findings: readonly Finding[]): Step => ({
+  gate,
+  outcome: outcomeOf(findings),
+  reasons: reasonsOf(findings),
+});
+
 /** The first gate that refuses gives the outcome; asks are collected. */
 function pass(c: Case, gates: Gates, waive: boolean, steps?: Step[]) {
   const asks: Finding[] = [];
   for (const [gate, examine] of gates) {
     let findings = examine(c);
     if (findings.length > 0) findings = strongest(waive ? findings.filter(({ waivable }) => !waivable) : findings);
+    steps?.push(step(gate, findings));
     const outcome = outcomeOf(findings);
-    steps?.push({ gate, outcome, reasons: reasonsOf(findings) });
     if (outcome === 'ASK') asks.push(...findings);
     else if (outcome !== 'ALLOW') return findings;
   }
   return asks;
 }
 
-function judge(c: Case, gates: Gates, steps?: Step[]): Verdict {
-  const trial = onTrial(c.agent, c.now);
-  const findings = pass(c, gates, trial, steps);
+function settle(c: Case, waive: boolean, steps?: Step[]): Settlement {
+  const findings = pass(c, BEFORE_APPROVAL, waive, steps);
   const outcome = outcomeOf(findings);
-  const strict = trial ? outcomeOf(pass(c, gates, false)) : outcome;
+  const settlement = outcome === 'ASK' ? settleAsks(c, findings) : { findings };
+  if (outcome === 'ASK' || outcome === 'ALLOW') steps?.push(step('APPROVAL', settlement.findings));
+  return settlement;
+}
+
+function verdictOf(c: Case, { findings, approvalId, grantId }: Settlement): Verdict {
+  const outcome = outcomeOf(findings);
   return {
     outcome,
     reasons: reasonsOf(findings),
-    wouldHaveBeen: strict === outcome ? null : strict,
+    wouldHaveBeen: null,
     workflow: c.workflow?.key ?? null,
     units: c.units,
+    retryAt: outcome === 'LIMITED' ? Math.max(...findings.map(({ retryAt }) => retryAt ?? c.now)) : null,
+    approvalId: approvalId ?? null,
+    grantId: grantId ?? null,
+    // Two limits on one meter charge it once.
+    charges: outcome === 'ALLOW' ? budgetDraws(c).filter(isFirstOnMeter) : [],
   };
+}
+
+const isFirstOnMeter = (draw: Draw, i: number, draws: Draw[]) =>
+  draws.findIndex(({ meter }) => meter === draw.meter) === i;
+
+function judge(c: Case, steps?: Step[]): Verdict {
+  const trial = onTrial(c.agent, c.now);
+  const verdict = verdictOf(c, settle(c, trial, steps));
+  const strict = trial ? outcomeOf(settle(c, false).findings) : verdict.outcome;
+  if (strict !== verdict.outcome) verdict.wouldHaveBeen = strict;
+  return verdict;
+}
+
+/** What of the state a call's decision can depend on, so that only this is loaded. */
+export interface Demand {
+  call: Call;
+  draws: readonly Draw[];
+  mayAsk: boolean;
+}
+
+export function demandOf(snapshot: Snapshot, state: State, call: Call, now: number): Demand {
+  const c = new Case(snapshot, state, call, now);
+  return { call, draws: budgetDraws(c), mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK') };
 }
 
 /** May this call run? Pure: the caller supplies the facts and the time, and stores the result. */
 export const decide = (snapshot: Snapshot, state: State, call: Call, now: number) =>
-  judge(new Case(snapshot, state, call, now), ALL);
+  judge(new Case(snapshot, state, call, now));
 
 /** For the retry of an allowed call: the refusal that has come into force since, if any. */
 export function reconsider(snapshot: Snapshot, state: State, call: Call, now: number) {
-  const verdict = judge(new Case(snapshot, state, call, now), STANDING);
-  return verdict.outcome === 'DENY' || verdict.outcome === 'PAUSED' ? verdict : undefined;
+  const c = new Case(snapshot, state, call, now);
+  const findings = pass(c, STANDING, onTrial(c.agent, now));
+  const outcome = outcomeOf(findings);
+  return outcome === 'DENY' || outcome === 'PAUSED' ? verdictOf(c, { findings }) : undefined;
 }
 
 /** The verdict of `decide`, with what each gate said. */
 export function explain(snapshot: Snapshot, state: State, call: Call, now: number) {
   const steps: Step[] = [];
-  const verdict = judge(new Case(snapshot, state, call, now), ALL, steps);
-  return { ...verdict, steps: ALL.map(([gate], i): Step => steps[i] ?? { gate, outcome: null, reasons: [] }) };
+  const verdict = judge(new Case(snapshot, state, call, now), steps);
+  const said = (gate: GateName) => steps.find((taken) => taken.gate === gate);
+  return { ...verdict, steps: GATES.map((gate): Step => said(gate) ?? { gate, outcome: null, reasons: [] }) };
 }
 
 export type Explanation = ReturnType<typeof explain>;
-
-/** The workflows whose tools are worth offering to the agent: those not denied outright. */
-export function offeredWorkflows({ workflows }: Snapshot, agent: AgentFacts, now: number) {
-  const open = [...workflows.values()].filter((workflow) => {
-    const waived = onTrial(agent, now) && workflow.key !== MASTER;
-    return waived
-      ? !workflow.ceilings.some(({ when, permission }) => when === null && permission.effect === 'DENY')
-      : cellOf(agent.row, workflow).effective.effect !== 'DENY';
-  });
-  const keys = open.map(({ key }) => key);
-  return keys.includes(MASTER) ? keys : [];
-}

@@ -1,5 +1,6 @@
 import type { Arguments } from './arguments.ts';
 import type { Row, ToolSettings, Workflows } from './grid.ts';
+import type { Draw, Meter } from './meter.ts';
 
 export type Outcome = 'ALLOW' | 'DENY' | 'ASK' | 'LIMITED' | 'PAUSED';
 
@@ -14,6 +15,8 @@ export const REASON_CODES = {
   PERMISSION: "The agent's cell of the grid refuses or holds the call.",
   CEILING: 'A ceiling refuses or holds the call.',
   BUDGET: 'A limit lacks room for the call.',
+  APPROVAL_REJECTED: 'A person rejected this very call.',
+  TOO_MANY_APPROVALS: 'The agent has as many calls waiting for a person as it may.',
 } as const;
 
 export type ReasonCode = keyof typeof REASON_CODES;
@@ -44,11 +47,37 @@ export interface SessionFacts {
   ended: boolean;
 }
 
+export type ApprovalStatus = 'PENDING' | 'APPROVED' | 'USED' | 'REJECTED' | 'EXPIRED' | 'CANCELLED';
+
+export interface ApprovalFacts {
+  id: string;
+  status: ApprovalStatus;
+  reasons: readonly Reason[];
+  comment: string | null;
+  expiresAt: Date;
+}
+
+export interface OpenApprovals {
+  count: number;
+  firstExpiry: number;
+}
+
+export interface GrantFacts {
+  id: string;
+  expiresAt: Date;
+}
+
+export interface Settings {
+  approvalAnswerSeconds: number;
+  maxOpenApprovals: number;
+}
+
 /** The organization's policy, as far as the calls at hand need it. */
 export interface Snapshot {
   /** The pause-all in force. */
   pauseAll: Stop | null;
   internalDomains: readonly string[];
+  settings: Settings;
   workflows: Workflows;
   tools: ReadonlyMap<string, ToolSettings>;
   agents: ReadonlyMap<string, AgentFacts>;
@@ -57,6 +86,13 @@ export interface Snapshot {
 /** What the agents' own activity has left behind. */
 export interface State {
   sessions: ReadonlyMap<string, SessionFacts>;
+  meters: ReadonlyMap<string, Meter>;
+  /** By `callKey`. */
+  approvals: ReadonlyMap<string, readonly ApprovalFacts[]>;
+  /** The pending ones, by agent. */
+  openApprovals: ReadonlyMap<string, OpenApprovals>;
+  /** By `grantKey`. */
+  grants: ReadonlyMap<string, GrantFacts>;
 }
 
 export interface Call {
@@ -64,6 +100,8 @@ export interface Call {
   sessionId: string;
   tool: string;
   arguments: Arguments;
+  /** Of the canonical, unmasked arguments. */
+  hash: string;
   /** Kinds of credential found in the arguments. */
   secrets: readonly string[];
 }
@@ -73,6 +111,7 @@ export interface Finding extends Reason {
   outcome: Exclude<Outcome, 'ALLOW'>;
   /** A trial lets the call through in spite of it. */
   waivable?: boolean;
+  retryAt?: number;
 }
 
 export interface Verdict {
@@ -82,4 +121,10 @@ export interface Verdict {
   wouldHaveBeen: Outcome | null;
   workflow: string | null;
   units: number;
+  retryAt: number | null;
+  /** Null for an ASK that needs a new approval. An ALLOW uses it up. */
+  approvalId: string | null;
+  grantId: string | null;
+  /** What to add to the meters. */
+  charges: readonly Pick<Draw, 'meter' | 'units'>[];
 }

@@ -2,11 +2,11 @@ import { lapse } from '../auth/caller.ts';
 import { readEvents } from '../db/logs.ts';
 import type { Transaction } from '../db/transaction.ts';
 import type { Decision } from '../features/decisions/tables.ts';
-import { readFirstDecisions, settleCall } from './calls.ts';
+import { demandsOf, readFirstDecisions, settleCall } from './calls.ts';
 import type { Job } from './jobs.ts';
-import { Memory } from './memory.ts';
+import { type Batch, Memory } from './memory.ts';
 import { readReported, settleReport } from './reports.ts';
-import { forget, load } from './slices/index.ts';
+import { forget, load, prepare, save } from './slices/index.ts';
 
 export type Answer = Decision | Error;
 
@@ -22,26 +22,33 @@ export async function catchUp(tx: Transaction, memory: Memory | undefined) {
     return Object.assign(new Memory(organizationId), { eventSequence: through });
   }
   if (behind > 0) forget(memory, await readEvents(tx.db, { organizationId, after: memory.eventSequence, through }));
+  if (memory.decisionSequence !== tx.head.decisionSequence) memory.forgetDecisions();
   memory.trim();
   return memory;
 }
 
 /** Answers the jobs in order. A job's own fault is its answer, and leaves the others alone. */
 export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonly Job[]): Promise<Answer[]> {
+  const now = tx.now.getTime();
+  const calls = jobs.filter((job) => job.kind === 'call');
+  const reports = jobs.filter((job) => job.kind === 'report');
   const [firstDecisions, reported] = await Promise.all([
-    readFirstDecisions(
-      tx,
-      jobs.filter((job) => job.kind === 'call'),
-    ),
-    readReported(
-      tx,
-      jobs.filter((job) => job.kind === 'report'),
-    ),
+    readFirstDecisions(tx, calls),
+    readReported(tx, reports),
     load(tx.db, memory, jobs),
   ]);
-  return jobs.map(
-    (job) =>
+  await prepare(tx.db, memory, demandsOf(memory, calls, now), now);
+
+  const batch: Batch = { tx, memory, charged: new Set(), pending: [] };
+  const answers: Answer[] = [];
+  for (const job of jobs) {
+    answers.push(
       lapse(job.caller, job.keyId !== null && memory.revokedKeys.get(job.keyId) !== false, tx.now) ??
-      (job.kind === 'call' ? settleCall(tx, memory, job, firstDecisions) : settleReport(tx, job, reported)),
-  );
+        (job.kind === 'call' ? settleCall(batch, job, firstDecisions) : settleReport(tx, job, reported)),
+    );
+    if (batch.pending.length > 0) for (const write of batch.pending.splice(0)) await write();
+  }
+  save(batch);
+  memory.decisionSequence = tx.head.decisionSequence;
+  return answers;
 }

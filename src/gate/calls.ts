@@ -3,14 +3,15 @@ import { ApiError, notFound } from '../common/errors.ts';
 import { rootCause } from '../common/logger.ts';
 import { indexBy } from '../common/maps.ts';
 import type { Transaction } from '../db/transaction.ts';
-import { decide, reconsider } from '../engine/decide.ts';
+import { type Demand, decide, demandOf, reconsider } from '../engine/decide.ts';
 import { recipientsOf } from '../engine/recipients.ts';
 import type { Verdict } from '../engine/types.ts';
 import { appendDecision, decisionColumns, nextDecisionId } from '../features/decisions/store.ts';
 import { type Decision, decisions } from '../features/decisions/tables.ts';
 import { addTool, TOOL_NAME } from '../features/tools/store.ts';
-import { type CallJob, callHash } from './jobs.ts';
-import type { Memory } from './memory.ts';
+import type { CallJob } from './jobs.ts';
+import type { Batch, Memory } from './memory.ts';
+import { apply } from './slices/index.ts';
 
 /** How many tools may be listed because an agent called them. */
 const MAX_DISCOVERED_TOOLS = 500;
@@ -58,6 +59,9 @@ function log(tx: Transaction, memory: Memory, call: CallJob, verdict: Verdict) {
     outcome: verdict.outcome,
     wouldHaveBeen: verdict.wouldHaveBeen,
     reasons: verdict.reasons,
+    retryAt: verdict.retryAt === null ? null : new Date(verdict.retryAt),
+    approvalId: verdict.approvalId,
+    grantId: verdict.outcome === 'ALLOW' ? verdict.grantId : null,
     units: verdict.units,
     recipients: loggedRecipients(memory, call),
     secrets: call.secrets.length > 0 ? call.secrets : null,
@@ -65,7 +69,7 @@ function log(tx: Transaction, memory: Memory, call: CallJob, verdict: Verdict) {
     eventSequence: tx.head.eventSequence,
     arguments: call.logged,
     argumentsHash: call.loggedHash,
-    callHash: call.requestId !== null && call.logged !== call.json ? callHash(call) : null,
+    callHash: call.requestId !== null && call.logged !== call.json ? call.hash : null,
   });
 }
 
@@ -80,14 +84,26 @@ function discoverTool(tx: Transaction, memory: Memory, call: CallJob, verdict: V
 }
 
 function answerRetry(tx: Transaction, memory: Memory, call: CallJob, first: Decision) {
-  if (first.toolName !== call.tool || (first.callHash ?? first.argumentsHash) !== callHash(call)) {
+  if (first.toolName !== call.tool || (first.callHash ?? first.argumentsHash) !== call.hash) {
     return new ApiError('CONFLICT', 'This requestId was already used for a different call.', 'requestId');
   }
   const refusal = first.outcome === 'ALLOW' && reconsider(memory, memory, call, tx.now.getTime());
   return refusal ? log(tx, memory, call, refusal) : first;
 }
 
-export function settleCall(tx: Transaction, memory: Memory, call: CallJob, firstDecisions: Map<string, Decision>) {
+/** A call for which this fails will fail again, alone, when it is decided. */
+export function demandsOf(memory: Memory, calls: readonly CallJob[], now: number) {
+  const demands: Demand[] = [];
+  for (const call of calls) {
+    try {
+      demands.push(demandOf(memory, memory, call, now));
+    } catch {}
+  }
+  return demands;
+}
+
+export function settleCall(batch: Batch, call: CallJob, firstDecisions: Map<string, Decision>) {
+  const { tx, memory } = batch;
   if (memory.sessions.get(call.sessionId)?.agentId !== call.agentId) return notFound('session', call.sessionId);
   const first = call.requestId !== null && firstDecisions.get(requestKey(call));
   if (first) return answerRetry(tx, memory, call, first);
@@ -99,6 +115,7 @@ export function settleCall(tx: Transaction, memory: Memory, call: CallJob, first
     // Deciding changes nothing, so the rest of the batch can go on.
     return rootCause(error);
   }
+  apply(batch, call, verdict);
   const decision = log(tx, memory, call, verdict);
   if (call.requestId !== null) firstDecisions.set(requestKey(call), decision);
   discoverTool(tx, memory, call, verdict);

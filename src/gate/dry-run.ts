@@ -2,9 +2,10 @@ import type { Caller } from '../auth/caller.ts';
 import { notFound } from '../common/errors.ts';
 import type { Maybe } from '../common/validate.ts';
 import type { Db } from '../db/database.ts';
-import { explain } from '../engine/decide.ts';
+import { readClock } from '../db/logs.ts';
+import { demandOf, explain } from '../engine/decide.ts';
 import { callJob, screenCalls } from './jobs.ts';
-import { readFacts } from './slices/index.ts';
+import { prepare, readFacts } from './slices/index.ts';
 
 const FRESH_SESSION = 'fresh';
 
@@ -20,5 +21,7 @@ export async function dryRun(
   const facts = await readFacts(db, caller.organizationId, [call]);
   if (!input.sessionId) facts.sessions.set(FRESH_SESSION, { agentId, ended: false });
   if (facts.sessions.get(call.sessionId)?.agentId !== agentId) throw notFound('session', call.sessionId);
-  return explain(facts, facts, call, Date.now());
+  const now = await readClock(db);
+  await prepare(db, facts, [demandOf(facts, facts, call, now)], now);
+  return explain(facts, facts, call, now);
 }

@@ -54,6 +54,7 @@ export function callJob(caller: Caller, input: CallInput, agentId = callingAgent
     secrets: [],
     logged: '',
     loggedHash: '',
+    hash: '',
   };
 }
 
@@ -72,8 +73,6 @@ export async function screenCalls(calls: readonly CallJob[]) {
     call.secrets = secrets;
     call.logged = json;
     call.loggedHash = sha256(json);
+    call.hash = json === call.json ? call.loggedHash : sha256(call.json);
   });
 }
-
-/** Tells two calls apart even where they differ only in a masked value. */
-export const callHash = (call: CallJob) => (call.logged === call.json ? call.loggedHash : sha256(call.json));

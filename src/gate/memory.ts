@@ -1,8 +1,22 @@
 import type { Db } from '../db/database.ts';
 import type { Event } from '../db/tables.ts';
+import type { Transaction } from '../db/transaction.ts';
+import type { Demand } from '../engine/decide.ts';
 import type { ToolSettings, Workflows } from '../engine/grid.ts';
-import type { AgentFacts, SessionFacts, Snapshot, State } from '../engine/types.ts';
+import type { Meter } from '../engine/meter.ts';
+import type {
+  AgentFacts,
+  ApprovalFacts,
+  GrantFacts,
+  OpenApprovals,
+  SessionFacts,
+  Settings,
+  Snapshot,
+  State,
+  Verdict,
+} from '../engine/types.ts';
 import type { Intervention } from '../features/interventions/tables.ts';
+import type { CallJob } from './jobs.ts';
 
 export interface KnownAgent extends AgentFacts {
   intervention: Intervention | null;
@@ -16,12 +30,28 @@ export interface Need {
   tool?: string;
 }
 
+/** A batch while it is being decided. */
+export interface Batch {
+  tx: Transaction;
+  memory: Memory;
+  /** The meters whose totals have moved. */
+  charged: Set<string>;
+  /** Writes that must be done before the next job is looked at. */
+  pending: (() => Promise<unknown>)[];
+}
+
 /** One feature's share of what deciding needs. */
 export interface Slice {
   /** Drops what the event has outdated. */
-  forget(memory: Memory, event: Event): void;
+  forget?(memory: Memory, event: Event): void;
   /** Reads what is needed and not yet known. */
-  load(db: Db, memory: Memory, needs: readonly Need[]): Promise<void>;
+  load?(db: Db, memory: Memory, needs: readonly Need[]): Promise<void>;
+  /** After `load`: reads the state that the policy makes these calls depend on. */
+  prepare?(db: Db, memory: Memory, demands: readonly Demand[], now: number): Promise<void>;
+  /** Carries out a verdict, before its decision is logged and the next call is decided. */
+  apply?(batch: Batch, call: CallJob, verdict: Verdict): void;
+  /** Adds to the commit what is stored once a batch. */
+  save?(batch: Batch): void;
 }
 
 const MAX_ENTRIES = 200_000;
@@ -30,12 +60,15 @@ const MAX_ENTRIES = 200_000;
 export class Memory implements Snapshot, State {
   /** The last event taken into account. */
   eventSequence = 0;
+  /** The end of the decision log when this node last wrote to it. */
+  decisionSequence = 0;
   /** Parts that are loaded whole, and are up to date. */
   readonly current = new Set<'organization' | 'workflows' | 'gridVersion' | 'discoveredTools'>();
 
   /** The latest pause-all or resume-all. */
   lastPauseAll: Intervention | null = null;
   internalDomains: readonly string[] = [];
+  settings: Settings = { approvalAnswerSeconds: 0, maxOpenApprovals: 0 };
   gridVersion = 0;
   workflows: Workflows = new Map();
   discoveredTools = 0;
@@ -43,6 +76,10 @@ export class Memory implements Snapshot, State {
   readonly agents = new Map<string, KnownAgent>();
   readonly sessions = new Map<string, SessionFacts>();
   readonly revokedKeys = new Map<string, boolean>();
+  readonly meters = new Map<string, Meter>();
+  approvals = new Map<string, ApprovalFacts[]>();
+  openApprovals = new Map<string, OpenApprovals>();
+  grants = new Map<string, GrantFacts>();
 
   constructor(readonly organizationId: string) {}
 
@@ -50,9 +87,14 @@ export class Memory implements Snapshot, State {
     return this.lastPauseAll?.action === 'PAUSE_ALL' ? this.lastPauseAll : null;
   }
 
+  /** Decisions are not events, so what they change is dropped whenever another node has decided. */
+  forgetDecisions() {
+    this.meters.clear();
+  }
+
   /** Keeps the size bounded. Only between batches, which rely on what they loaded. */
   trim() {
-    for (const part of [this.tools, this.agents, this.sessions, this.revokedKeys]) {
+    for (const part of [this.tools, this.agents, this.sessions, this.revokedKeys, this.meters]) {
       if (part.size > MAX_ENTRIES) part.clear();
     }
   }

@@ -32,7 +32,7 @@ export function enumOf<V extends string>(name: string, description: string, valu
   return ref as unknown as PothosSchemaTypes.EnumRef<SchemaTypes, V, V>;
 }
 
-/** Marks a root field that does nothing but pass through the gate, which checks the key under the lock. */
+/** Marks a root field that answers nothing before it has checked the key under the lock, as the gate does. */
 export const GATED = { gated: true };
 
 /** Marks a subscription whose result cannot depend on which agent asks. */

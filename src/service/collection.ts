@@ -92,6 +92,12 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
 
   const find = by('id');
 
+  async function findIn(tx: Transaction, id: string) {
+    const where = and(eq(table.organizationId, tx.organizationId), only, eq(table.id, id));
+    const [row] = await tx.db.select(columns).from(table).where(where);
+    return row as Row | undefined;
+  }
+
   const read = batched((ctx, lists: readonly { where: Condition; limit: number }[]) =>
     together<(typeof lists)[number], Row>(lists, ({ where, limit }, part) =>
       ctx.db
@@ -131,11 +137,12 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
     },
 
     /** For a write, which has been authorized already. */
+    findIn,
+
     async getIn(tx: Transaction, id: string) {
-      const where = and(eq(table.organizationId, tx.organizationId), only, eq(table.id, id));
-      const [row] = await tx.db.select(columns).from(table).where(where);
+      const row = await findIn(tx, id);
       if (!row) throw notFound(noun, id);
-      return row as Row;
+      return row;
     },
 
     count: (ctx: Context, ...conditions: Condition[]) => total(ctx, { where: and(visible(ctx), ...conditions) }),

@@ -41,3 +41,10 @@ export const refusal = (pending: Promise<unknown>) =>
 
 /** Runs `count` tasks at once. */
 export const parallel = (count: number, task) => Promise.all(Array.from({ length: count }, (_, i) => task(i)));
+
+/** How often each value occurs. */
+export function tally(values) {
+  const counts = {};
+  for (const value of values) counts[value] = (counts[value] ?? 0) + 1;
+  return counts;
+}

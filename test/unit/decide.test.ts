@@ -27,13 +27,20 @@ function inputs({ defaults, overrides, ceilings, tier, tool, args, trialUntil, s
   const snapshot = {
     pauseAll: pauseAll ?? null,
     internalDomains: [],
+    settings: { approvalAnswerSeconds: 60, maxOpenApprovals: 50 },
     workflows: new Map(workflows.map((workflow) => [workflow.key, workflow])),
     tools: new Map(
       ['read', 'write'].map((name, i) => [name, { workflow: WORKFLOWS[i], recipientArguments: null, enabled: true }]),
     ),
     agents: new Map([['a', agent]]),
   };
-  const state = { sessions: new Map([['s', { agentId: 'a', ended: ended ?? false }]]) };
+  const state = {
+    sessions: new Map([['s', { agentId: 'a', ended: ended ?? false }]]),
+    meters: { get: () => ({ total: 3, expired: new Map(), marks: [] }) },
+    approvals: new Map(),
+    openApprovals: new Map(),
+    grants: new Map(),
+  };
   return [snapshot, state, { agentId: 'a', sessionId: 's', tool, arguments: args, secrets: [] }, NOW];
 }
 

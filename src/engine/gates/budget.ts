@@ -1,14 +1,49 @@
-import type { Gate } from '../case.ts';
+import { sha256 } from '../../common/hash.ts';
+import { present } from '../../common/maps.ts';
+import type { Bound, Case, Gate } from '../case.ts';
+import { type Limit, MASTER } from '../grid.ts';
+import { type Draw, fits, fitsAt } from '../meter.ts';
 import type { Finding } from '../types.ts';
 
-export const budgetGate: Gate = ({ bounds }) =>
-  bounds
-    .filter(({ permission }) => permission.limit)
-    .map(
-      ({ workflow, waivable }): Finding => ({
-        outcome: 'LIMITED',
-        code: 'BUDGET',
-        message: `Calls in ${workflow.key} are limited; try again later.`,
-        waivable,
-      }),
-    );
+/** The limit is no part of the name, so editing it refills nothing. */
+export const budgetMeter = (agentId: string, workflow: string, when: string | null) =>
+  when === null ? `${agentId} ${workflow}` : `${agentId} ${workflow} ${sha256(when).slice(0, 16)}`;
+
+function drawOf({ agent, units }: Case, { workflow, when }: Bound, { max, windowSeconds }: Limit): Draw {
+  return {
+    meter: budgetMeter(agent.id, workflow.key, when),
+    units: workflow.key === MASTER ? 1 : units,
+    max,
+    windowSeconds,
+  };
+}
+
+/** What the call takes from each limit that binds it, if it is allowed. */
+export function budgetDraws(c: Case) {
+  const draws: Draw[] = [];
+  for (const bound of c.bounds) if (bound.permission.limit) draws.push(drawOf(c, bound, bound.permission.limit));
+  return draws;
+}
+
+export const budgetGate: Gate = (c) => {
+  const findings: Finding[] = [];
+  for (const bound of c.bounds) {
+    const { permission, workflow, waivable } = bound;
+    if (!permission.limit) continue;
+    const draw = drawOf(c, bound, permission.limit);
+    const meter = present(c.state.meters.get(draw.meter));
+    if (fits(meter, draw)) continue;
+
+    const limit = `the limit for ${workflow.key} of ${draw.max} in ${draw.windowSeconds} seconds`;
+    if (draw.units > draw.max) {
+      const advice = draw.max > 0 ? 'send it to fewer recipients' : 'do not retry';
+      const message = `This call counts for ${draw.units}, which can never fit ${limit}; ${advice}.`;
+      findings.unshift({ outcome: 'DENY', code: 'BUDGET', message, waivable });
+    } else {
+      const retryAt = fitsAt(meter, draw, c.now);
+      const message = `This call does not fit ${limit}; try again at ${new Date(retryAt).toISOString()}.`;
+      findings.push({ outcome: 'LIMITED', code: 'BUDGET', message, waivable, retryAt });
+    }
+  }
+  return findings;
+};

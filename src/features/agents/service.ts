@@ -137,7 +137,7 @@ export async function retireAgent(ctx: Context, agentId: string, why: Maybe<stri
       before: { status },
       after,
     });
-    await windUp(tx, id);
+    await windUp(tx, ctx.caller.actor, id);
     return saveAgent(tx, id, { status: 'RETIRED', trialUntil: null });
   });
 }

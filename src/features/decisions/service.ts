@@ -16,11 +16,9 @@ import type { PageArgs } from '../../service/paging.ts';
 import { select } from '../../streams/feed.ts';
 import { agentOrSelf, optionalAgentId } from '../agents/store.ts';
 import { decisionColumns } from './store.ts';
-import { type CallStatus, type Decision, decisions, results } from './tables.ts';
+import { type CallStatus, type Decision, decisions, NANOS_PER_USD, results } from './tables.ts';
 
 const MAX_CALLS_AT_ONCE = 100;
-
-export const NANOS_PER_USD = 1e9;
 
 export const decisionRows = collection<Decision>({
   noun: 'decision',
@@ -114,9 +112,11 @@ const loadArguments = batched(async ({ db, caller }, sequences: readonly number[
   return sequences.map((sequence) => found.get(sequence)?.json);
 });
 
-export async function argumentsOf(ctx: Context, decision: Decision): Promise<unknown> {
-  return JSON.parse(decision.arguments ?? (await loadArguments(ctx, decision.sequence)) ?? 'null');
-}
+export const loggedArguments = async (ctx: Context, sequence: number): Promise<unknown> =>
+  JSON.parse((await loadArguments(ctx, sequence)) ?? 'null');
+
+export const argumentsOf = (ctx: Context, decision: Decision): unknown =>
+  decision.arguments ? JSON.parse(decision.arguments) : loggedArguments(ctx, decision.sequence);
 
 export const resultOf = batched(async ({ db, caller }, decisionIds: readonly string[]) => {
   const rows = await db

@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { index, integer, pgTable, primaryKey, text, uniqueIndex } from 'drizzle-orm/pg-core';
-import { jsonText, key, whole } from '../../db/columns.ts';
+import { jsonText, key, time, whole } from '../../db/columns.ts';
 import { chainColumns } from '../../db/tables.ts';
 import type { Outcome, Reason } from '../../engine/types.ts';
 
@@ -18,6 +18,9 @@ export const decisions = pgTable(
     outcome: key().$type<Outcome>().notNull(),
     wouldHaveBeen: text().$type<Outcome>(),
     reasons: jsonText<readonly Reason[]>().notNull(),
+    retryAt: time(),
+    approvalId: key(),
+    grantId: key(),
     units: integer().notNull(),
     recipients: jsonText<readonly string[]>(),
     secrets: jsonText<readonly string[]>(),
@@ -44,6 +47,8 @@ export const decisions = pgTable(
 
 /** Arguments can be large, so lists leave them to be read on demand. */
 export type Decision = Omit<typeof decisions.$inferSelect, 'arguments'> & { arguments?: string | null };
+
+export const NANOS_PER_USD = 1e9;
 
 export type CallStatus = 'SUCCEEDED' | 'FAILED' | 'UNKNOWN';
 

@@ -9,6 +9,10 @@ import type { Transaction } from '../../db/transaction.ts';
 import type { AgentStatus } from '../../engine/types.ts';
 import { refuseRetired, saveAgent } from '../agents/store.ts';
 import type { Agent } from '../agents/tables.ts';
+import { cancelApprovals } from '../approvals/store.ts';
+import { approvals } from '../approvals/tables.ts';
+import { revokeGrants } from '../grants/store.ts';
+import { grants } from '../grants/tables.ts';
 import { endSessions } from '../sessions/store.ts';
 import { sessions } from '../sessions/tables.ts';
 import { type Action, type Intervention, interventions, type Severity } from './tables.ts';
@@ -76,7 +80,9 @@ export async function setPauseAll(tx: Transaction, paused: boolean, cause: Cause
 }
 
 /** Ends all that an agent has under way. */
-export async function windUp(tx: Transaction, agentId: string) {
+export async function windUp(tx: Transaction, actor: Actor, agentId: string) {
+  await cancelApprovals(tx, actor, eq(approvals.agentId, agentId));
+  await revokeGrants(tx, actor, eq(grants.agentId, agentId));
   await endSessions(tx, eq(sessions.agentId, agentId));
 }
 
@@ -96,6 +102,6 @@ export async function intervene(tx: Transaction, agent: Agent, action: AgentActi
   }
   const intervention = recordIntervention(tx, action, agent, cause);
   await saveAgent(tx, agent.id, { status, interventionId: intervention.id });
-  if (action === 'KILL') await windUp(tx, agent.id);
+  if (action === 'KILL') await windUp(tx, cause.actor, agent.id);
   return intervention;
 }

@@ -11,7 +11,8 @@ import { createApiKey, listApiKeys, revokeApiKey, scopesOfKey } from './service.
 
 const RoleEnum = enumOf<Role>('Role', 'A bundle of scopes.', {
   ADMIN: 'Everything in the organization.',
-  OPERATOR: 'Reads everything, and intervenes: stops and resumes, ends sessions, switches tools off.',
+  OPERATOR:
+    'Reads everything, and intervenes: stops and resumes, answers approvals, ends sessions, revokes grants, switches tools off.',
   VIEWER: 'Reads everything.',
   AGENT: 'Acts as one agent, and sees only what concerns that agent.',
   CUSTOM: 'Exactly the scopes listed on the key.',

@@ -4,11 +4,18 @@ import { IssuedApiKeyRef } from '../keys/refs.ts';
 import { OrganizationRef } from './refs.ts';
 import { createOrganization, updateOrganization } from './service.ts';
 
+const ANSWER = { description: 'How long a held call waits for a person. An hour to begin with.' };
+const USE = { description: 'How long an agent has to use an approval. Ten minutes to begin with.' };
+const OPEN = { description: 'How many calls of one agent may wait for a person. 50 to begin with.' };
+
 implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches another.', (t) => ({
   name: t.exposeString('name', { description: 'For people.' }),
   internalDomains: t.exposeStringList('internalDomains', {
     description: 'Addresses at exactly these domains are not external recipients.',
   }),
+  approvalAnswerSeconds: t.exposeInt('approvalAnswerSeconds', ANSWER),
+  approvalUseSeconds: t.exposeInt('approvalUseSeconds', USE),
+  maxOpenApprovals: t.exposeInt('maxOpenApprovals', OPEN),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was created.' }),
 }));
 
@@ -25,6 +32,9 @@ const UpdateInput = builder.inputType('UpdateOrganizationInput', {
   fields: (t) => ({
     name: t.string({ description: 'For people.' }),
     internalDomains: t.stringList({ description: 'Replaces the list. List subdomains separately.' }),
+    approvalAnswerSeconds: t.int(ANSWER),
+    approvalUseSeconds: t.int(USE),
+    maxOpenApprovals: t.int(OPEN),
   }),
 });
 

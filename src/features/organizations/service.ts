@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { authorize } from '../../auth/caller.ts';
 import { differences } from '../../common/differences.ts';
 import { distinct } from '../../common/maps.ts';
-import { displayName, optional, validate } from '../../common/validate.ts';
+import { displayName, optional, validate, wholeNumber } from '../../common/validate.ts';
 import { batched } from '../../service/batched.ts';
 import { change } from '../../service/change.ts';
 import type { Context } from '../../service/context.ts';
@@ -24,6 +24,9 @@ const domain = z
 const changesSchema = z.object({
   name: optional(displayName),
   internalDomains: optional(z.array(domain).max(200).transform(distinct)),
+  approvalAnswerSeconds: optional(wholeNumber(1, 30 * 86_400)),
+  approvalUseSeconds: optional(wholeNumber(1, 30 * 86_400)),
+  maxOpenApprovals: optional(wholeNumber(1, 1000)),
 });
 
 export const findOrganization = batched(async ({ db, caller }, ids: readonly string[]) => {

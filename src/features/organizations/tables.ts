@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm';
-import { boolean, pgTable, text, uniqueIndex } from 'drizzle-orm/pg-core';
+import { boolean, integer, pgTable, text, uniqueIndex } from 'drizzle-orm/pg-core';
 import { jsonText, key, time } from '../../db/columns.ts';
 
 export const organizations = pgTable(
@@ -10,6 +10,9 @@ export const organizations = pgTable(
     /** True of the first organization only. */
     ownsServer: boolean().notNull(),
     internalDomains: jsonText<string[]>().notNull(),
+    approvalAnswerSeconds: integer().notNull().default(3600),
+    approvalUseSeconds: integer().notNull().default(600),
+    maxOpenApprovals: integer().notNull().default(50),
     createdAt: time().notNull(),
   },
   (t) => [uniqueIndex('organizations_one_owner').on(t.ownsServer).where(sql`owns_server`)],

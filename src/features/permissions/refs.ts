@@ -1,4 +1,4 @@
-import type { Effect, Limit, Tier } from '../../engine/grid.ts';
+import type { Cell, Effect, Limit, Tier } from '../../engine/grid.ts';
 import { builder, enumOf } from '../../graphql/builder.ts';
 import { nodeRef } from '../../graphql/node.ts';
 import { findWorkflow, gridVersionRows, type PlacedWorkflow } from './service/grid.ts';
@@ -21,4 +21,10 @@ export const TierEnum = enumOf<Tier>('AutonomyTier', 'A ready-made row of the gr
   ASSIST: 'Every workflow asks.',
   ACT: 'Every workflow is allowed, with apply_scenario at 3 and send_communication at 20 units an hour.',
   CUSTOM: 'The cells were set one by one, or inherit.',
+});
+
+export const PermissionSourceEnum = enumOf<Cell['source']>('PermissionSource', 'Where a permission comes from.', {
+  DEFAULT: "The organization's default.",
+  OVERRIDE: "The agent's own cell.",
+  CEILING: 'A ceiling.',
 });

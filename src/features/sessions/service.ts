@@ -8,6 +8,8 @@ import { collection, matching, whether } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import { refuseStopped } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
+import { cancelApprovals } from '../approvals/store.ts';
+import { approvals } from '../approvals/tables.ts';
 import { endSessions } from './store.ts';
 import { type Session, sessions } from './tables.ts';
 
@@ -59,6 +61,7 @@ export function endSession(ctx: Context, id: string) {
     if (self) await refuseStopped(tx, self);
     await endSessions(tx, eq(sessions.id, id));
     tx.record({ type: 'SESSION_ENDED', actor, subjectId: id, agentId: session.agentId, after: { endedAt: tx.now } });
+    await cancelApprovals(tx, actor, and(eq(approvals.agentId, session.agentId), eq(approvals.sessionId, id)));
     return { ...session, endedAt: tx.now };
   });
 }

@@ -2,14 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { and, eq, not, type SQL, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import { differences } from '../../common/differences.ts';
-import { ApiError, badInput, notFound } from '../../common/errors.ts';
-import { kindOf } from '../../common/ids.ts';
+import { ApiError, badInput } from '../../common/errors.ts';
 import { distinct, indexBy } from '../../common/maps.ts';
 import { identifier, type Maybe, optional, remark, text, validate } from '../../common/validate.ts';
 import { among } from '../../db/columns.ts';
 import type { Transaction } from '../../db/transaction.ts';
-import { offeredWorkflows } from '../../engine/decide.ts';
 import { UNASSIGNED } from '../../engine/grid.ts';
+import { offeredWorkflows } from '../../engine/offers.ts';
 import { batched } from '../../service/batched.ts';
 import { change } from '../../service/change.ts';
 import { collection, containing, whether } from '../../service/collection.ts';
@@ -22,7 +21,7 @@ import { readToolSettings, readWorkflows, requireWorkflow } from '../permissions
 import { editGrid } from '../permissions/store.ts';
 import { gridEntries } from '../permissions/tables.ts';
 import type { Revision } from '../versions/store.ts';
-import { addTool, TOOL_NAME } from './store.ts';
+import { addTool, named, requireTool, TOOL_NAME } from './store.ts';
 import { type Tool, tools } from './tables.ts';
 
 const MAX_TOOLS_AT_ONCE = 1000;
@@ -84,19 +83,6 @@ export const settingsOf = batched(async ({ db, caller }, names: readonly string[
   const settings = await readToolSettings({ db, organizationId: caller.organizationId }, distinct(names));
   return names.map((name) => settings.get(name) ?? UNASSIGNED);
 });
-
-const named = (tx: Transaction, names: readonly string[]) =>
-  and(eq(tools.organizationId, tx.organizationId), among(tools.name, names));
-
-async function requireTool(tx: Transaction, reference: string) {
-  const [tool] = await tx.db
-    .select()
-    .from(tools)
-    .where(named(tx, [reference]));
-  if (tool) return tool;
-  if (kindOf(reference) === 'Tool') return allTools.getIn(tx, reference);
-  throw notFound('tool', reference);
-}
 
 const registrationSchema = z.object({
   tools: z.array(

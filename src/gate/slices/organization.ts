@@ -14,6 +14,7 @@ export const organizationSlice: Slice = {
       readPauseAll(db, memory.organizationId),
     ]);
     memory.internalDomains = organization.internalDomains;
+    memory.settings = organization;
     memory.lastPauseAll = lastPauseAll;
     memory.current.add('organization');
   },

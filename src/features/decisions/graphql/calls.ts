@@ -43,6 +43,7 @@ const GateEnum = enumOf<GateName>('Gate', 'The checks that a call passes, in ord
   TOOL: 'Whether the tool has a workflow and is switched on.',
   GRID: "The agent's cells and the ceilings.",
   BUDGET: 'Whether every limit has room.',
+  APPROVAL: 'Whether an approval or a grant covers what the earlier gates asked.',
 });
 
 const StepRef = builder.objectRef<Step>('GateStep').implement({

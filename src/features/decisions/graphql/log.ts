@@ -1,13 +1,13 @@
 import { builder, itself } from '../../../graphql/builder.ts';
-import { connectionRef, pageArgs, periodArgs, resumeArg } from '../../../graphql/connection.ts';
+import { pageArgs, periodArgs, resumeArg } from '../../../graphql/connection.ts';
 import { implementNode } from '../../../graphql/node.ts';
 import { agentOf } from '../../agents/refs.ts';
 import { ApiKeyRef } from '../../keys/refs.ts';
 import { SessionRef } from '../../sessions/refs.ts';
 import { ToolRef } from '../../tools/refs.ts';
-import { CallStatusEnum, DecisionRef, OutcomeEnum, ReasonRef } from '../refs.ts';
-import { argumentsOf, followDecisions, listDecisions, NANOS_PER_USD, resultOf } from '../service.ts';
-import type { CallResult } from '../tables.ts';
+import { CallStatusEnum, DecisionConnection, DecisionRef, OutcomeEnum, ReasonRef } from '../refs.ts';
+import { argumentsOf, followDecisions, listDecisions, resultOf } from '../service.ts';
+import { type CallResult, NANOS_PER_USD } from '../tables.ts';
 
 const CallResultRef = builder.objectRef<CallResult>('CallResult').implement({
   description: 'What came of an allowed call, as its agent reported it.',
@@ -30,6 +30,11 @@ implementNode(DecisionRef, 'The logged answer to one call.', (t) => ({
     type: OutcomeEnum,
     nullable: true,
     description: "The outcome without the agent's trial, where that differs.",
+  }),
+  retryAt: t.expose('retryAt', {
+    type: 'DateTime',
+    nullable: true,
+    description: 'For LIMITED: when the call will fit.',
   }),
   agent: t.field(agentOf('Who called.')),
   session: t.field({
@@ -83,8 +88,6 @@ implementNode(DecisionRef, 'The logged answer to one call.', (t) => ({
     resolve: ({ sequence }) => String(sequence),
   }),
 }));
-
-const DecisionConnection = connectionRef(DecisionRef, 'log');
 
 const filterArgs = (arg: Parameters<typeof pageArgs>[0]) => ({
   agentId: arg.id(),

@@ -4,7 +4,7 @@ import { connectionRef, pageArgs } from '../../../graphql/connection.ts';
 import { AgentRef } from '../../agents/refs.ts';
 import { implementVersion } from '../../versions/refs.ts';
 import { BUILT_IN_WORKFLOWS } from '../entries.ts';
-import { EffectEnum, LimitRef, PermissionsVersionRef, TierEnum, WorkflowRef } from '../refs.ts';
+import { EffectEnum, LimitRef, PermissionSourceEnum, PermissionsVersionRef, TierEnum, WorkflowRef } from '../refs.ts';
 import {
   type AgentRow,
   agentRow,
@@ -50,12 +50,6 @@ const PermissionRef = builder.objectRef<Permission>('Permission').implement({
   }),
 });
 
-const Source = enumOf<PlacedCell['source']>('PermissionSource', 'Where an effective permission comes from.', {
-  DEFAULT: "The organization's default.",
-  OVERRIDE: "The agent's own cell.",
-  CEILING: 'A ceiling that is stricter than the cell.',
-});
-
 const CellRef = builder.objectRef<PlacedCell>('PermissionCell').implement({
   description: 'One agent in one workflow.',
   fields: (t) => ({
@@ -66,7 +60,7 @@ const CellRef = builder.objectRef<PlacedCell>('PermissionCell').implement({
       type: PermissionRef,
       description: 'The strictest of the cell and the ceilings that always hold.',
     }),
-    source: t.expose('source', { type: Source, description: 'Where `effective` comes from.' }),
+    source: t.expose('source', { type: PermissionSourceEnum, description: 'Where `effective` comes from.' }),
   }),
 });
 

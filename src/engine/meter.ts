@@ -1,0 +1,38 @@
+/** The moment at which a meter's total reached a value. */
+export interface Mark {
+  total: number;
+  at: number;
+}
+
+/**
+ * A running total of charges. Usage in a rolling window is the total now less the total at the
+ * window's start, so its cost does not grow with use.
+ */
+export interface Meter {
+  total: number;
+  /**
+   * By window length: the total at the window's start. It may lag, and so overstate usage,
+   * only while even the overstated usage leaves room.
+   */
+  expired: Map<number, number>;
+  /** In order: the charges whose leaving a window could matter to the calls at hand. */
+  marks: Mark[];
+}
+
+/** A charge to a meter, and the limit that it must stay within. */
+export interface Draw {
+  meter: string;
+  units: number;
+  max: number;
+  windowSeconds: number;
+}
+
+export const usage = (meter: Meter, windowSeconds: number) => meter.total - (meter.expired.get(windowSeconds) ?? 0);
+
+export const fits = (meter: Meter, { units, max, windowSeconds }: Draw) => usage(meter, windowSeconds) + units <= max;
+
+/** When enough will have left the window for the draw to fit. A charge with no mark was made just now. */
+export function fitsAt(meter: Meter, { units, max, windowSeconds }: Draw, now: number) {
+  const mustExpire = meter.total + units - max;
+  return (meter.marks.find(({ total }) => total >= mustExpire)?.at ?? now) + windowSeconds * 1000;
+}

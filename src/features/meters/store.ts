@@ -1,0 +1,52 @@
+import { sql } from 'drizzle-orm';
+import { getOrCreate, present } from '../../common/maps.ts';
+import type { Db } from '../../db/database.ts';
+import type { Draw, Mark, Meter } from '../../engine/meter.ts';
+
+interface Reading extends Record<string, unknown> {
+  total: number;
+  expired: number;
+  marks: Mark[] | null;
+}
+
+/** Brings the meters up to date for these draws, each with three index lookups however much it has counted. */
+export async function readMeters(
+  db: Db,
+  organizationId: string,
+  meters: Map<string, Meter>,
+  draws: readonly Draw[],
+  now: number,
+) {
+  if (draws.length === 0) return;
+  const column = (pick: (draw: Draw) => string | number) =>
+    sql`${sql.param(draws.map((draw) => String(pick(draw))))}::text[]`;
+  const own = sql`charges where organization_id = ${organizationId} and meter = draw.meter collate "C"`;
+  const readings = await db.execute<Reading>(sql`
+    select latest.total::float8, passed.expired::float8, (
+      select json_agg(mark) from (
+        select total, floor(extract(epoch from created_at) * 1000) as at from ${own}
+          and total > greatest(passed.expired, latest.total - draw.max::bigint) order by total limit draw.units::bigint
+      ) as mark
+    ) as marks
+    from unnest(
+      ${column(({ meter }) => meter)}, ${column(({ max }) => max)}, ${column(({ units }) => units)},
+      ${column(({ windowSeconds }) => new Date(now - windowSeconds * 1000).toISOString())}
+    ) with ordinality as draw(meter, max, units, start, position),
+    lateral (select coalesce(max(total), 0) as total from ${own}) as latest,
+    lateral (
+      select coalesce((
+        select total from ${own} and created_at <= draw.start::timestamptz order by created_at desc, total desc limit 1
+      ), 0) as expired offset 0
+    ) as passed
+    order by draw.position`);
+
+  for (const { meter } of draws)
+    getOrCreate(meters, meter, (): Meter => ({ total: 0, expired: new Map(), marks: [] })).marks = [];
+  draws.forEach(({ meter: name, windowSeconds }, i) => {
+    const { total, expired, marks } = present(readings[i]);
+    const meter = present(meters.get(name));
+    meter.total = total;
+    meter.expired.set(windowSeconds, expired);
+    if (marks) meter.marks = [...meter.marks, ...marks].sort((a, b) => a.total - b.total);
+  });
+}

@@ -1,0 +1,44 @@
+import { present } from '../../common/maps.ts';
+import { type Draw, fits } from '../../engine/meter.ts';
+import { readMeters } from '../../features/meters/store.ts';
+import { charges as chargesTable } from '../../features/meters/tables.ts';
+import type { Slice } from '../memory.ts';
+
+export const metersSlice: Slice = {
+  /** Reads a meter only if it is unknown, or if the whole batch might not fit. */
+  async prepare(db, memory, demands, now) {
+    const totals = new Map<string, Draw>();
+    for (const { draws } of demands) {
+      for (const draw of draws) {
+        const key = `${draw.meter} ${draw.max} ${draw.windowSeconds}`;
+        const sum = totals.get(key);
+        if (sum) sum.units += draw.units;
+        else totals.set(key, { ...draw });
+      }
+    }
+    const doubtful = [...totals.values()].filter((draw) => {
+      const meter = memory.meters.get(draw.meter);
+      return !meter || !fits(meter, draw);
+    });
+    await readMeters(db, memory.organizationId, memory.meters, doubtful, now);
+  },
+
+  apply({ memory, charged }, _call, { charges }) {
+    for (const { meter, units } of charges) {
+      present(memory.meters.get(meter)).total += units;
+      if (units > 0) charged.add(meter);
+    }
+  },
+
+  save({ tx, memory, charged }) {
+    const { organizationId, now } = tx;
+    for (const meter of charged) {
+      tx.append(chargesTable, {
+        organizationId,
+        meter,
+        total: present(memory.meters.get(meter)).total,
+        createdAt: now,
+      });
+    }
+  },
+};
