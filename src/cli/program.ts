@@ -1,17 +1,102 @@
 import { readFileSync } from 'node:fs';
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { CheckreinError } from '../client/request.ts';
 import { SetupError } from '../common/errors.ts';
+import { visible } from '../common/visible.ts';
+import { warn } from './output.ts';
 
 const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
 
+/** An unset shell variable gives an empty argument, which must never mean "all". */
+function filled(value: string) {
+  if (!value.trim()) throw new InvalidArgumentError('It is empty.');
+  return value;
+}
+
+function count(value: string) {
+  if (!/^[1-9]\d{0,6}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 to 9999999.');
+  return Number(value);
+}
+
 // Each subcommand is imported only when it runs, so that none pays for the others.
-const program = new Command('checkrein').description(description).version(version);
+const program = new Command('checkrein')
+  .description(description)
+  .version(version)
+  .configureOutput({ outputError: (text, write) => write(visible(text)) });
+
+/** A subcommand that speaks to a running server. */
+const remote = (name: string, summary: string) =>
+  program.command(name).description(summary).option('--json', 'print JSON, for scripts');
+
+const intervention = (name: string, summary: string) =>
+  remote(name, summary).option('--reason <text>', 'why, for the record');
+
+const answer = (name: string, summary: string) =>
+  remote(name, summary)
+    .argument('<ids...>', 'from `checkrein approvals`')
+    .option('--comment <text>', 'words that reach the agent');
 
 program
   .command('serve')
   .description('run the server')
   .action(async () => (await import('./serve.ts')).serve());
+
+remote('status', 'show the stops in force, who has confirmed them, and what waits for a person').action(
+  async (options) => (await import('./status.ts')).status(options),
+);
+
+intervention('pause', 'pause one agent, or every agent')
+  .argument('[agent]', 'a handle or id; left out, every agent', filled)
+  .action(async (agent, options) => (await import('./intervene.ts')).intervene('pause', agent, options));
+
+intervention('resume', "lift one agent's pause, or the pause on every agent")
+  .argument('[agent]', 'a handle or id; left out, the pause on every agent', filled)
+  .action(async (agent, options) => (await import('./intervene.ts')).intervene('resume', agent, options));
+
+intervention('kill', "end an agent's sessions, and refuse it until it is restarted")
+  .argument('<agent>', 'a handle or id', filled)
+  .action(async (agent, options) => (await import('./intervene.ts')).intervene('kill', agent, options));
+
+intervention('restart', 'bring a killed agent back')
+  .argument('<agent>', 'a handle or id', filled)
+  .action(async (agent, options) => (await import('./intervene.ts')).intervene('restart', agent, options));
+
+remote('agents', 'list the agents, busiest first')
+  .option('--minutes <n>', 'how far back to count', count, 15)
+  .option('--top <n>', 'only the busiest', count)
+  .action(async (options) => (await import('./agents.ts')).agents(options));
+
+remote('approvals', 'show the calls that wait for a person, oldest first')
+  .option('--agent <agent>', "only this agent's", filled)
+  .action(async (options) => (await import('./approvals.ts')).approvals(options));
+
+answer('approve', 'let held calls run once').action(async (ids, options) =>
+  (await import('./answer.ts')).answer('approve', ids, options),
+);
+
+answer('reject', 'refuse held calls').action(async (ids, options) =>
+  (await import('./answer.ts')).answer('reject', ids, options),
+);
+
+remote('tail', 'follow decisions and interventions as they happen')
+  .option('--agent <agent>', 'only what concerns this agent', filled)
+  .action(async (options) => (await import('./tail.ts')).tail(options));
+
+remote('setup', "create a fleet's agents, tiers and tools from a TOML file")
+  .argument('<file>', 'the fleet file', filled)
+  .option('--dry-run', 'show what would change, and change nothing')
+  .action(async (file, options) => (await import('./setup.ts')).setup(file, options));
+
+program
+  .command('hook')
+  .description("guard Claude Code's tool calls; Claude Code runs this itself")
+  .action(async () => void (await (await import('./hook/run.ts')).run()))
+  .command('install')
+  .description("register Claude Code's tools, and add the hook to a settings file")
+  .option('--settings <file>', "Claude Code's settings file", filled)
+  .option('--agent <handle>', 'the agent that Claude Code acts as', filled)
+  .option('--tier <tier>', 'observe, assist or act', filled)
+  .action(async (options) => (await import('./hook/install.ts')).install(options));
 
 program
   .command('admin-key')
@@ -19,10 +104,16 @@ program
   .option('--organization <id>', 'for another organization than the first')
   .action(async (options) => (await import('./admin-key.ts')).adminKey(options));
 
+// A reader such as `head` has seen enough. The code is that of a command ended by SIGPIPE.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit(141);
+});
+
 try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof SetupError || error instanceof CheckreinError)) throw error;
-  console.error(`checkrein: ${error.message}`);
+  warn(error.message);
   process.exit(1);
 }
