@@ -15,11 +15,25 @@ export function visibleValue(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(visibleValue);
   const shown = new Map<string, unknown>();
+  const copies = new Map<string, number>();
   for (const [key, item] of Object.entries(value)) {
-    let name = visible(key);
+    const base = visible(key);
+    let name = base;
     // An escaped key must not hide one that was spelt that way to begin with.
-    while (shown.has(name)) name += "'";
+    while (shown.has(name)) {
+      const copy = (copies.get(base) ?? 1) + 1;
+      copies.set(base, copy);
+      name = `${base} (${copy})`;
+    }
     shown.set(name, visibleValue(item));
   }
   return Object.fromEntries(shown);
+}
+
+/** Indenting can multiply the size of deeply nested JSON by 60, so longer JSON stays on one line. */
+const MAX_INDENTED = 65_536;
+
+export function visibleJson(value: unknown) {
+  const compact = JSON.stringify(value);
+  return visible(compact.length > MAX_INDENTED ? compact : JSON.stringify(value, null, 2));
 }

@@ -24,14 +24,16 @@ function rejection({ id, comment }: ApprovalFacts): Settlement {
 
 /** Asks that are left without an `approvalId` need a new approval. */
 export function settleAsks({ snapshot, state, call, now }: Case, all: readonly Finding[]): Settlement {
+  const live = state.approvals.get(callKey(call))?.filter(({ expiresAt }) => expiresAt.getTime() > now) ?? [];
+  // A person's no to this very call outweighs a grant for the whole tool.
+  const rejected = live.find(({ status }) => status === 'REJECTED');
+  if (rejected) return rejection(rejected);
+
   const grant = state.grants.get(grantKey(call.agentId, call.tool));
   const asks = grant && grant.expiresAt.getTime() > now ? all.filter(({ code }) => code !== 'PERMISSION') : all;
   const grantId = asks.length < all.length ? grant?.id : undefined;
   if (asks.length === 0) return { findings: PASS, grantId };
 
-  const live = state.approvals.get(callKey(call))?.filter(({ expiresAt }) => expiresAt.getTime() > now) ?? [];
-  const rejected = live.find(({ status }) => status === 'REJECTED');
-  if (rejected) return rejection(rejected);
   const approved = live.find((approval) => approval.status === 'APPROVED' && covers(approval, asks));
   if (approved) return { findings: PASS, approvalId: approved.id, grantId };
   const pending = live.find((approval) => approval.status === 'PENDING' && covers(approval, asks));

@@ -1,5 +1,5 @@
 import { sequenceOf } from '../../common/ids.ts';
-import { visible, visibleValue } from '../../common/visible.ts';
+import { visible, visibleJson, visibleValue } from '../../common/visible.ts';
 import type { ApprovalStatus } from '../../engine/types.ts';
 import { ActorRef } from '../../graphql/actor.ts';
 import { builder, enumOf, itself } from '../../graphql/builder.ts';
@@ -30,7 +30,13 @@ implementNode(ApprovalRef, 'One exact call in one session, held for a person.', 
   status: t.field({
     type: StatusEnum,
     description: 'Where it stands.',
-    resolve: (approval) => statusAt(approval, new Date()),
+    // A replayed change is given as it was: a later one says what became of it.
+    resolve: (approval) => (approval.cursor ? approval.status : statusAt(approval, new Date())),
+  }),
+  cursor: t.string({
+    nullable: true,
+    description: 'On a change from a subscription: pass as `after` to resume `approvals` behind it.',
+    resolve: ({ cursor }) => cursor,
   }),
   agent: t.field(agentOf('Who asks.')),
   session: t.field({
@@ -57,8 +63,8 @@ implementNode(ApprovalRef, 'One exact call in one session, held for a person.', 
     resolve: async (approval, _, ctx) => visibleValue(await argumentsOf(approval, ctx)),
   }),
   argumentsText: t.string({
-    description: 'The same as indented JSON, ready to show. Parsing it gives the exact logged arguments.',
-    resolve: async (approval, _, ctx) => visible(JSON.stringify(await argumentsOf(approval, ctx), null, 2)),
+    description: 'The same as JSON to show, indented unless it is long. Parsing it gives the exact logged arguments.',
+    resolve: async (approval, _, ctx) => visibleJson(await argumentsOf(approval, ctx)),
   }),
   reasons: t.expose('reasons', {
     type: [ReasonRef],
@@ -135,7 +141,7 @@ builder.subscriptionFields((t) => ({
   }),
   approvals: t.field({
     type: ApprovalRef,
-    description: "Each approval that is opened or changes, for an inbox. `after` takes an event's cursor.",
+    description: 'Each approval that is opened or changes, for an inbox.',
     args: resumeArg(t.arg),
     subscribe: (_, { after }, ctx) => followApprovals(ctx, after),
     resolve: itself,

@@ -33,6 +33,7 @@ export const approvalIn = memoize((event: Event): Approval | null => {
     organizationId: event.organizationId,
     id: event.subjectId,
     agentId: event.agentId,
+    cursor: String(event.sequence),
     createdAt: new Date(facts.createdAt),
     expiresAt: new Date(facts.expiresAt),
     answeredAt: facts.answeredAt && new Date(facts.answeredAt),

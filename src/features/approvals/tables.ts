@@ -35,4 +35,7 @@ export const approvals = pgTable(
 );
 
 /** The call's key stays in its table: it is derived from unmasked arguments. */
-export type Approval = Omit<typeof approvals.$inferSelect, 'callKey'>;
+export type Approval = Omit<typeof approvals.$inferSelect, 'callKey'> & {
+  /** Of the event that it was taken from, if it was. */
+  cursor?: string;
+};
