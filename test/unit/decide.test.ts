@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileCondition } from '../../src/engine/conditions.ts';
 import { decide, explain, reconsider } from '../../src/engine/decide.ts';
+import { callKey, grantKey } from '../../src/engine/gates/approval.ts';
 
 const NOW = 1_000_000;
 const RUNS = { seed: 11, numRuns: 1000 };
@@ -110,4 +111,23 @@ test('a dry run gives the verdict of the real one', () => {
   always(scene, (given) => {
     expect(explain(...inputs(given))).toMatchObject(decide(...inputs(given)));
   });
+});
+
+test('approvals, rejections and grants end at their deadline, with no clean-up', () => {
+  const defaults = [{ effect: 'ALLOW' }, { effect: 'ASK' }];
+  const [snapshot, state, call] = inputs({ defaults, ceilings: [], tool: 'write', args: {}, trialUntil: null });
+  const { reasons } = decide(snapshot, state, call, NOW);
+  const facts = { id: 'x', reasons, expiresAt: new Date(NOW) };
+  const stored = (status) => ({ approvals: new Map([[callKey(call), [{ ...facts, status }]]]) });
+  const cases = [
+    [stored('PENDING'), 'ASK'],
+    [stored('APPROVED'), 'ALLOW'],
+    [stored('REJECTED'), 'DENY'],
+    [{ grants: new Map([[grantKey('a', 'write'), facts]]) }, 'ALLOW'],
+  ];
+  for (const [known, before] of cases) {
+    const at = (now) => decide(snapshot, { ...state, ...known }, call, now);
+    expect(at(NOW - 1).outcome).toBe(before);
+    expect(at(NOW)).toMatchObject({ outcome: 'ASK', approvalId: null, grantId: null });
+  }
 });
