@@ -45,7 +45,8 @@ test('a stored meter agrees with a plain list of charges, as limits change and m
       for (const draw of draws) {
         const meter = memory.meters.get('m');
         const room = fits(meter, draw);
-        expect(room ? now : fitsAt(meter, draw, now)).toBe(naiveFitsAt(charges, draw, now));
+        const expected = naiveFitsAt(charges, draw, now);
+        expect(room || fitsAt(meter, draw, now)).toBe(expected === now || expected);
         if (room) {
           metersSlice.apply(work, null, { charges: [draw] });
           charges.push({ at: now, units: draw.units });
