@@ -1,0 +1,92 @@
+import { readFileSync } from 'node:fs';
+import { DEFAULT_URL, request } from '../../client/request.ts';
+import { afterCall, beforeCall, type Hook } from './calls.ts';
+import {
+  FILE_VARIABLE,
+  HOST_TIMEOUT_SECONDS,
+  type HookConfig,
+  type HookInput,
+  type HookOutput,
+  parseObject,
+} from './protocol.ts';
+
+const LONGEST_SECONDS = HOST_TIMEOUT_SECONDS - 30;
+const REQUEST_MS = 10_000;
+const MAX_INPUT_BYTES = 64 * 2 ** 20;
+
+interface HookEvent {
+  handle(hook: Hook, input: HookInput): Promise<HookOutput | undefined>;
+  /** Whether a failure of the hook must block what Claude Code was about to do. */
+  blocks: boolean;
+}
+
+/** The events that are handled, and so installed. */
+export const EVENTS = new Map<string, HookEvent>([
+  ['PreToolUse', { handle: beforeCall, blocks: true }],
+  ['PostToolUse', { handle: afterCall, blocks: false }],
+  ['PostToolUseFailure', { handle: afterCall, blocks: false }],
+]);
+
+async function readInput() {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > MAX_INPUT_BYTES) throw new Error("The hook's input is larger than 64 MiB.");
+    chunks.push(chunk);
+  }
+  const input = parseObject(Buffer.concat(chunks).toString());
+  const { hook_event_name, session_id } = input ?? {};
+  if (typeof hook_event_name !== 'string' || typeof session_id !== 'string' || !session_id) {
+    throw new Error("The hook's input must be a JSON object with hook_event_name and session_id.");
+  }
+  return { ...input, hook_event_name, session_id };
+}
+
+/** The saved admin key is never read, and the server refuses any key but an agent's. */
+function readHookConfig({ env } = process): HookConfig {
+  const file = env[FILE_VARIABLE];
+  const { url, key, protect } = file
+    ? (parseObject(readFileSync(file, 'utf8')) ?? {})
+    : { url: env.CHECKREIN_URL || DEFAULT_URL, key: env.CHECKREIN_KEY, protect: [] };
+  if (typeof url !== 'string' || typeof key !== 'string' || !key || !Array.isArray(protect)) {
+    throw new Error("The hook has no agent's key; run `checkrein hook install`.");
+  }
+  return { url, key, protect: file ? [file, ...protect] : protect };
+}
+
+function allowedMs() {
+  const seconds = Number(process.env.CHECKREIN_HOOK_SECONDS || LONGEST_SECONDS);
+  if (seconds > 0 && seconds <= LONGEST_SECONDS) return Math.ceil(seconds * 1000);
+  throw new Error(`CHECKREIN_HOOK_SECONDS must be above 0 and at most ${LONGEST_SECONDS}.`);
+}
+
+/** Answers one event of Claude Code, from standard input to standard output. */
+export async function run() {
+  let blocks = true;
+  // Only exit code 2 blocks a call; after any other failure Claude Code would run it.
+  const fail = (error: unknown) => {
+    const message = error instanceof Error ? error.message : String(error);
+    console.error(`${blocks ? 'Checkrein refused this call' : 'The Checkrein hook failed'}: ${message}`);
+    process.exit(blocks ? 2 : 1);
+  };
+  process.on('uncaughtException', fail);
+  try {
+    const ms = allowedMs();
+    const deadline = Date.now() + ms;
+    const requestMs = Math.min(ms, REQUEST_MS);
+    const watchdog = setTimeout(fail, ms + requestMs, 'No answer came in time.');
+    const input = await readInput();
+    const event = EVENTS.get(input.hook_event_name);
+    if (event) {
+      blocks = event.blocks;
+      const config = readHookConfig();
+      const ask: Hook['ask'] = (query, variables) => request(config, query, variables, AbortSignal.timeout(requestMs));
+      const output = await event.handle({ ask, deadline, protect: config.protect }, input);
+      if (output) console.log(JSON.stringify(output));
+    }
+    clearTimeout(watchdog);
+  } catch (error) {
+    fail(error);
+  }
+}
