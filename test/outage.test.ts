@@ -1,38 +1,8 @@
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
-import { describe, expect, onTestFinished } from 'vitest';
+import { describe, expect } from 'vitest';
 import { createOrganization, install, POSTGRES, parallel, refusal, test } from './kit/index.ts';
+import { proxyTo } from './kit/proxy.ts';
 
 const PATIENCE = { timeout: 30_000 };
-
-/** A way to the database that can be cut, or can stall in silence. */
-async function proxyTo(databaseUrl: string) {
-  const target = new URL(databaseUrl);
-  const sockets = new Set();
-  let state = 'open';
-  const apply = (socket) => socket[{ open: 'resume', stalled: 'pause', cut: 'destroy' }[state]]();
-  const set = (next) => {
-    state = next;
-    sockets.forEach(apply);
-  };
-  const relay = (from, to) => {
-    sockets.add(from);
-    from.on('data', (data) => to.write(data)).on('error', () => {});
-    from.on('close', () => sockets.delete(from) && to.destroy());
-    apply(from);
-  };
-  const server = createServer({ noDelay: true }, (near) => {
-    const far = connect({ port: Number(target.port || 5432), host: target.hostname, noDelay: true });
-    relay(near, far);
-    relay(far, near);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => {
-    set('cut');
-    server.close();
-  });
-  return { set, url: Object.assign(new URL(target), { host: `127.0.0.1:${server.address().port}` }).href };
-}
 
 async function scene() {
   const installation = await install();
