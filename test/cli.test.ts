@@ -42,6 +42,7 @@ test('status and agents cover every page', async ({ admin, agent }) => {
   await parallel(104, (i) => admin.run(create, { handle: `idle-${i}` }));
   const call = await agent.check('search');
   await admin.intervene('kill', { id: 'idle-7' });
+  await parallel(25, (i) => admin.intervene('pause', { id: `idle-${i + 10}` }));
   const { intervention } = await admin.pauseAll('drill');
   await agent.run('mutation($id: ID!) { confirmStop(interventionId: $id) { id } }', intervention);
 
@@ -53,6 +54,7 @@ test('status and agents cover every page', async ({ admin, agent }) => {
   expect(status.stops).toMatchObject([
     { action: 'PAUSE_ALL', confirmed: ['worker'], unfinishedCalls: [{ id: call.id }] },
     { action: 'KILL', unconfirmed: ['idle-7'] },
+    ...Array(25).fill({ action: 'PAUSE' }),
   ]);
   expect(status.stops[0].unconfirmed).toHaveLength(104);
   expect(text.stdout).toMatch(/Confirmed \(1\): worker\n {2}Not confirmed \(104\)/);

@@ -1,7 +1,7 @@
 import { type Connection, endpointOf, request } from '../client/request.ts';
 import { personConnection } from './connection.ts';
 import { type Format, show } from './output.ts';
-import { PAGE_SIZE, type Page, page, readAll, readOn } from './pages.ts';
+import { inChunks, PAGE_SIZE, type Page, page, readAll, readOn } from './pages.ts';
 import { ago, byWhom, counted, INTERVENTION, type Intervention } from './words.ts';
 
 interface Receipt {
@@ -23,7 +23,7 @@ interface Stop extends Intervention {
 
 interface Overview {
   viewer: { organization: { name: string } };
-  pauseAll: { paused: boolean; intervention: { id: string } | null };
+  pauseAll: { paused: boolean; intervention: Stop | null };
   active: { totalCount: number };
   approvals: { totalCount: number };
 }
@@ -37,21 +37,38 @@ const STOP = `${INTERVENTION} receipts ${LISTS.receipts} unfinishedCalls ${LISTS
 
 const OVERVIEW = `{
   viewer { organization { name } }
-  pauseAll { paused intervention { id } }
+  pauseAll { paused intervention { ${STOP} } }
   active: agents(first: 1, status: ACTIVE) { totalCount }
   approvals(first: 1, status: PENDING) { totalCount }
 }`;
 
 const STOPPED = `query($after: String, $status: AgentStatus) {
-  list: agents(first: ${PAGE_SIZE}, after: $after, status: $status) ${page(`control { intervention { ${STOP} } }`)}
+  list: agents(first: ${PAGE_SIZE}, after: $after, status: $status) ${page('id')}
 }`;
 
 /** People are shown this many names or calls of one stop. */
 const MOST_SHOWN = 20;
 
-async function readStop<Fields>(connection: Connection, id: string, fields: string) {
-  const query = `query($id: ID!) { node(id: $id) { ... on Intervention { ${fields} } } }`;
-  return (await request<{ node: Fields }>(connection, query, { id })).node;
+/** As many as the server's limit on fields lets one query hold. */
+const STOPS_AT_ONCE = 20;
+
+/** From the log, since an agent's `control` hides its own pause behind a pause on every agent. */
+async function ownStops(connection: Connection, status: 'PAUSED' | 'KILLED') {
+  const agents = await readAll<{ id: string }>(connection, STOPPED, { status });
+  const action = status === 'PAUSED' ? 'PAUSE' : 'KILL';
+  const stops: Stop[] = [];
+  for (const chunk of inChunks(agents, STOPS_AT_ONCE)) {
+    const latest = chunk.map(
+      (_, i) => `a${i}: interventions(agentId: $a${i}, action: ${action}, first: 1) { nodes { ${STOP} } }`,
+    );
+    const found = await request<Record<string, { nodes: Stop[] }>>(
+      connection,
+      `query(${chunk.map((_, i) => `$a${i}: ID`)}) { ${latest.join(' ')} }`,
+      Object.fromEntries(chunk.map(({ id }, i) => [`a${i}`, id])),
+    );
+    stops.push(...Object.values(found).flatMap(({ nodes }) => nodes));
+  }
+  return stops;
 }
 
 async function complete(connection: Connection, { receipts, unfinishedCalls, ...stop }: Stop) {
@@ -93,18 +110,12 @@ const describe = (stop: Awaited<ReturnType<typeof complete>>) => [
 
 export async function status(format: Format) {
   const connection = personConnection();
-  const stopped = (status: string) =>
-    readAll<{ control: { intervention: Stop | null } }>(connection, STOPPED, { status });
   const [{ viewer, pauseAll, active, approvals }, paused, killed] = await Promise.all([
     request<Overview>(connection, OVERVIEW),
-    stopped('PAUSED'),
-    stopped('KILLED'),
+    ownStops(connection, 'PAUSED'),
+    ownStops(connection, 'KILLED'),
   ]);
-  const onAll = pauseAll.paused && pauseAll.intervention;
-  const inForce = [
-    ...(onAll ? [await readStop<Stop>(connection, onAll.id, STOP)] : []),
-    ...[...killed, ...paused].flatMap(({ control: { intervention } }) => (intervention?.agent ? intervention : [])),
-  ];
+  const inForce = [...(pauseAll.paused && pauseAll.intervention ? [pauseAll.intervention] : []), ...killed, ...paused];
   const stops = await Promise.all(inForce.map((stop) => complete(connection, stop)));
   const state = {
     url: endpointOf(connection.url).origin,
