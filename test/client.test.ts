@@ -111,6 +111,7 @@ test('a held call is approved, rejected, cancelled, killed or expires', async ({
   });
   const caller = new AbortController();
   await expect(held(3, () => setImmediate(() => caller.abort('Enough')), caller.signal)).rejects.toBe('Enough');
+  await expect(refund({ order: 5 }, { onHeld: () => Promise.reject('No pager') })).rejects.toBe('No pager');
   await admin.run('mutation { updateOrganization(input: { approvalAnswerSeconds: 1 }) { id } }');
   await expect(refund({ order: 4 })).rejects.toMatchObject({ outcome: 'EXPIRED', codes: ['APPROVAL_EXPIRED'] });
   await expect(held(3, () => admin.intervene('kill', agent))).rejects.toMatchObject({ codes: ['AGENT_KILLED'] });

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished } from 'vitest';
 import { BUILD, test } from './kit/index.ts';
+import { proxyTo } from './kit/proxy.ts';
 
 /** Runs a script, which must end by itself, in a project that has the examples and has installed the package. */
 async function runAs(agent, command: string, file: string, script: string) {
@@ -77,6 +78,16 @@ test("the AI SDK example reports its cost, and tells the model the approver's wo
   ]);
   expect(output).toContain('{"order":"A-1","amount":40,"note":"Last time"}');
   expect(await results(admin)).toEqual([null, 0.002].map((costUsd) => ({ status: 'SUCCEEDED', costUsd })));
+});
+
+test('a process ends by itself with a client that is idle, closed at once, or cut off', async ({ agent }) => {
+  const proxy = await proxyTo(agent.url);
+  proxy.set('cut');
+  const script = `import { Checkrein } from 'checkrein/client';
+    new Checkrein();
+    await new Checkrein().close();
+    await new Checkrein({ url: '${proxy.url}' }).guard('search', () => 1)().catch(({ outcome }) => console.log(outcome));`;
+  expect(await runAs(agent, process.execPath, 'main.mjs', script)).toBe('UNAVAILABLE\n');
 });
 
 test('the Python guard runs, waits and refuses', async ({ admin, agent, skip }) => {

@@ -55,12 +55,12 @@ export function batchChecks(link: Link) {
       const inputs = calls.map(({ input }) => input);
       const socket = await link.socket();
       const { data, errors } = await socket.send<{ checkMany: (Decision | null)[] }>(CHECK_MANY, { inputs });
-      calls.forEach(({ resolve, reject }, index) => {
+      for (const [index, { resolve, reject }] of calls.entries()) {
         const decision = data?.checkMany[index];
-        if (decision) return resolve(decision);
         const error = errors?.find(({ path }) => path?.[1] === index) ?? errors?.[0];
-        reject(CheckreinError.from(error ?? { message: 'The answer holds no decision.' }));
-      });
+        if (decision) resolve(decision);
+        else reject(CheckreinError.from(error ?? { message: 'The answer holds no decision.' }));
+      }
     } catch (error) {
       for (const { reject } of calls) reject(error);
     }

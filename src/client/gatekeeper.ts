@@ -5,7 +5,7 @@ import { batchChecks, type Decision, freeze } from './checks.ts';
 import { isTransient, Link } from './link.ts';
 import { type Reason, Refusal, refusal, unreachable } from './refusal.ts';
 import { CheckreinError, DEFAULT_URL, endpointOf } from './request.ts';
-import { Runs, stopOf } from './runs.ts';
+import { type Run, Runs, stopOf } from './runs.ts';
 import { either, within } from './signals.ts';
 import type { CallContext, CallOptions, Options, Usage } from './types.ts';
 
@@ -80,9 +80,16 @@ export class Gatekeeper {
       if (outcome === 'ASK' && approval) {
         const expiresAt = new Date(approval.expiresAt);
         const held = { approvalId: approval.id, tool, arguments: JSON.parse(json), reasons, expiresAt };
-        if (announced !== approval.id) await onHeld?.(held);
+        // The callback may take as long as a person does, so it is not waited for; its failure ends the wait.
+        const failed = new AbortController();
+        if (announced !== approval.id) Promise.resolve(onHeld?.(held)).catch((error) => failed.abort(error));
         announced = approval.id;
-        await awaitApproval(this.#link, decision, approval, either(this.#closing.signal, options.signal));
+        await awaitApproval(
+          this.#link,
+          decision,
+          approval,
+          either(AbortSignal.any([this.#closing.signal, failed.signal]), options.signal),
+        );
         continue;
       }
       const details = { retryAt, comment: approval?.comment ?? null, decisionId: decision.id };
@@ -160,7 +167,7 @@ export class Gatekeeper {
     }
   }
 
-  #pass({ id: decisionId, approval }: Decision, json: string, run: ReturnType<Runs['begin']>, cancel?: AbortSignal) {
+  #pass({ id: decisionId, approval }: Decision, json: string, run: Run, cancel?: AbortSignal) {
     const usage: Usage = {};
     // A tool may wait for nothing but its signal, which must not look like an idle process.
     const alive = setInterval(() => {}, 2 ** 30);

@@ -9,12 +9,17 @@ export function stopOf({ pauseAll, status, reason }: Control) {
   return refusal('DENY', status === 'ACTIVE' ? 'PERMISSION' : `AGENT_${status}`, `This agent may not run${why}; stop.`);
 }
 
+export interface Run {
+  signal: AbortSignal;
+  end(delivery?: Promise<unknown>): Promise<void>;
+}
+
 /** The calls that a stop must reach: each from before its check is sent until its result is delivered. */
 export class Runs {
   readonly #running = new Set<AbortController>();
   readonly #open = new Set<Promise<void>>();
 
-  begin() {
+  begin(): Run {
     const controller = new AbortController();
     let settle = () => {};
     const ended = new Promise<void>((resolve) => {
@@ -24,7 +29,7 @@ export class Runs {
     this.#open.add(ended);
     return {
       signal: controller.signal,
-      end: async (delivery?: Promise<unknown>) => {
+      end: async (delivery) => {
         this.#running.delete(controller);
         await delivery;
         this.#open.delete(ended);

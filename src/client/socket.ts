@@ -63,7 +63,7 @@ export function openSocket(endpoint: URL, key: string, onTraffic: () => void) {
         subscribe(query, variables, keep, (error) => (result ? resolve(result) : reject(error)));
       }),
     ping: () => raw?.readyState === WebSocket.OPEN && raw.ping(),
-    terminate: () => raw?.terminate(),
+    terminate: () => (raw ? raw.terminate() : void Promise.resolve(client.dispose()).catch(() => {})),
   };
 }
 
