@@ -24,7 +24,7 @@ function machine(admin) {
   const cwd = join(home, 'project');
   fs.mkdirSync(join(cwd, '.claude'), { recursive: true });
   const settings = join(cwd, '.claude/settings.local.json');
-  const keyFile = () => join(home, '.config/checkrein', fs.readdirSync(join(home, '.config/checkrein'))[0]);
+  const keyFile = () => join(home, '.config/checkrein', fs.readdirSync(join(home, '.config/checkrein')).sort()[0]);
   const env = { HOME: home, CHECKREIN_URL: admin.url, CHECKREIN_KEY: admin.key };
   const install = (...args) => checkrein(['hook', 'install', ...args], env, { cwd }).exited;
   let calls = 0;

@@ -1,19 +1,12 @@
 import { CheckreinError } from '../../client/request.ts';
 import { forbiddenIn } from './protected.ts';
-import { type HookInput, type HookOutput, isObject, type ToolInput } from './protocol.ts';
+import { type Hook, type HookInput, type HookOutput, isObject, type ToolInput } from './protocol.ts';
+import { sessionOf } from './session.ts';
 
 const POLL_MS = 500;
 const MAX_ARGUMENT_BYTES = 2 ** 20;
 const MAX_PAGES = 20;
 const LOOKBACK_MS = 3_600_000;
-
-export interface Hook {
-  /** One operation, as the agent. */
-  ask<Data>(query: string, variables?: object): Promise<Data>;
-  /** When to stop waiting for a person. */
-  deadline: number;
-  protect: string[];
-}
 
 interface Decision {
   outcome: string;
@@ -53,11 +46,6 @@ function toolInput(input: HookInput & Partial<ToolInput>): ToolInput {
     throw new Error("The hook's input must have tool_name, tool_use_id and tool_input.");
   }
   return { ...input, tool_name, tool_use_id, tool_input };
-}
-
-async function sessionOf({ ask }: Hook, { session_id }: HookInput) {
-  const query = 'mutation($id: String!) { startSession(externalId: $id) { id } }';
-  return (await ask<{ startSession: { id: string } }>(query, { id: session_id })).startSession.id;
 }
 
 /** The newest allowed call that passes the test; null if there is none, and undefined if there are too many to tell. */
@@ -163,7 +151,7 @@ function statusOf({ hook_event_name, tool_name, tool_input, tool_response, is_in
   return goesOn ? 'UNKNOWN' : 'SUCCEEDED';
 }
 
-/** Finds the call's decision in the log, so that nothing is kept on disk between two events. */
+/** Finds the call's decision in the log, so that a call that never reports leaves nothing behind on disk. */
 export async function afterCall(hook: Hook, input: HookInput) {
   const call = toolInput(input);
   const filter = { sessionId: await sessionOf(hook, call), tool: call.tool_name };

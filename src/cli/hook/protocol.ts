@@ -33,6 +33,17 @@ export interface HookConfig {
   protect: string[];
 }
 
+/** What an event's handler works with. */
+export interface Hook {
+  /** One operation, as the agent. */
+  ask<Data>(query: string, variables?: object): Promise<Data>;
+  /** When to stop waiting for a person. */
+  deadline: number;
+  protect: string[];
+  /** The hook's file, unless the key came from the environment. */
+  file: string | undefined;
+}
+
 /** The variable through which a settings file names the hook's file. */
 export const FILE_VARIABLE = 'CHECKREIN_HOOK_FILE';
 

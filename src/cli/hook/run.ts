@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { DEFAULT_URL, request } from '../../client/request.ts';
-import { afterCall, beforeCall, type Hook } from './calls.ts';
+import { afterCall, beforeCall } from './calls.ts';
 import {
   FILE_VARIABLE,
   HOST_TIMEOUT_SECONDS,
+  type Hook,
   type HookConfig,
   type HookInput,
   type HookOutput,
@@ -44,8 +45,8 @@ async function readInput() {
 }
 
 /** The saved admin key is never read, and the server refuses any key but an agent's. */
-function readHookConfig({ env } = process): HookConfig {
-  const file = env[FILE_VARIABLE];
+function readHookConfig(file: string | undefined): HookConfig {
+  const { env } = process;
   const { url, key, protect } = file
     ? (parseObject(readFileSync(file, 'utf8')) ?? {})
     : { url: env.CHECKREIN_URL || DEFAULT_URL, key: env.CHECKREIN_KEY, protect: [] };
@@ -75,17 +76,18 @@ export async function run() {
     const ms = allowedMs();
     const deadline = Date.now() + ms;
     const requestMs = Math.min(ms, REQUEST_MS);
-    const watchdog = setTimeout(fail, ms + requestMs, 'No answer came in time.');
+    setTimeout(fail, ms + requestMs, 'No answer came in time.');
     const input = await readInput();
     const event = EVENTS.get(input.hook_event_name);
     if (event) {
       blocks = event.blocks;
-      const config = readHookConfig();
+      const file = process.env[FILE_VARIABLE];
+      const config = readHookConfig(file);
       const ask: Hook['ask'] = (query, variables) => request(config, query, variables, AbortSignal.timeout(requestMs));
-      const output = await event.handle({ ask, deadline, protect: config.protect }, input);
-      if (output) console.log(JSON.stringify(output));
+      const output = await event.handle({ ask, deadline, protect: config.protect, file }, input);
+      if (output) await new Promise((done) => process.stdout.write(`${JSON.stringify(output)}\n`, done));
     }
-    clearTimeout(watchdog);
+    process.exit(0);
   } catch (error) {
     fail(error);
   }
