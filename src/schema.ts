@@ -1,3 +1,8 @@
+import './features/memories/graphql.ts';
+import './features/onboarding/graphql/compliance.ts';
+import './features/onboarding/graphql/progress.ts';
+import './features/overview/graphql.ts';
+import './features/policies/graphql.ts';
 import './features/activity/graphql.ts';
 import './features/approvals/graphql.ts';
 import './features/grants/graphql.ts';

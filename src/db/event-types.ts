@@ -22,6 +22,18 @@ export const EVENT_TYPES = {
   APPROVAL_CANCELLED: "An approval's session ended.",
   GRANT_CREATED: 'An agent was granted a tool for a while.',
   GRANT_REVOKED: 'A grant was ended early.',
+  POLICY_CREATED: 'A written policy was created.',
+  POLICY_CHANGED: 'A written policy has a new version.',
+  POLICY_ACKNOWLEDGED: 'An agent acknowledged a version, or an administrator did for it.',
+  ONBOARDING_INITIATED: "An agent's onboarding was started.",
+  ONBOARDING_REINITIATED: "An agent's onboarding was started afresh.",
+  ONBOARDING_FORCED: "An administrator completed an agent's onboarding.",
+  RENEWAL_REQUESTED: 'Agents with pending policies were reminded.',
+  MEMORY_ADDED: 'A memory was added.',
+  MEMORY_UPDATED: 'A memory was edited or confirmed.',
+  MEMORY_DELETED: 'A memory was deleted.',
+  MEMORIES_DECAYED: "An agent's stale memories were lowered one step.",
+  MEMORIES_PRUNED: "An agent's expired memories were removed.",
 } as const;
 
 export type EventType = keyof typeof EVENT_TYPES;

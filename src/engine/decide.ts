@@ -2,13 +2,14 @@ import { Case, type Gate } from './case.ts';
 import { type Settlement, settleAsks } from './gates/approval.ts';
 import { budgetDraws, budgetGate } from './gates/budget.ts';
 import { gridGate } from './gates/grid.ts';
+import { onboardingGate } from './gates/onboarding.ts';
 import { agentGate, masterGate, pauseAllGate } from './gates/stops.ts';
 import { toolGate } from './gates/tool.ts';
 import type { Draw } from './meter.ts';
 import { onTrial } from './offers.ts';
 import type { Call, Finding, Outcome, Reason, Snapshot, State, Verdict } from './types.ts';
 
-const GATES = ['PAUSE_ALL', 'AGENT', 'MASTER', 'TOOL', 'GRID', 'BUDGET', 'APPROVAL'] as const;
+const GATES = ['PAUSE_ALL', 'AGENT', 'MASTER', 'TOOL', 'ONBOARDING', 'GRID', 'BUDGET', 'APPROVAL'] as const;
 
 export type GateName = (typeof GATES)[number];
 
@@ -20,6 +21,7 @@ const STANDING: Gates = [
   ['AGENT', agentGate],
   ['MASTER', masterGate],
   ['TOOL', toolGate],
+  ['ONBOARDING', onboardingGate],
   ['GRID', gridGate],
 ];
 

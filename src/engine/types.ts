@@ -1,6 +1,7 @@
 import type { Arguments } from './arguments.ts';
 import type { Row, ToolSettings, Workflows } from './grid.ts';
 import type { Draw, Meter } from './meter.ts';
+import type { PolicyFacts, Progress } from './onboarding.ts';
 
 export type Outcome = 'ALLOW' | 'DENY' | 'ASK' | 'LIMITED' | 'PAUSED';
 
@@ -12,6 +13,7 @@ export const REASON_CODES = {
   SESSION_ENDED: 'The session has ended.',
   UNKNOWN_TOOL: 'The tool has no workflow.',
   TOOL_DISABLED: 'The tool is switched off.',
+  NOT_ONBOARDED: 'A mandatory policy is not acknowledged.',
   PERMISSION: "The agent's cell of the grid refuses or holds the call.",
   CEILING: 'A ceiling refuses or holds the call.',
   BUDGET: 'A limit lacks room for the call.',
@@ -40,6 +42,7 @@ export interface AgentFacts {
   intervention: Stop | null;
   trialUntil: Date | null;
   row: Row;
+  progress: Progress;
 }
 
 export interface SessionFacts {
@@ -79,6 +82,8 @@ export interface Snapshot {
   internalDomains: readonly string[];
   settings: Settings;
   workflows: Workflows;
+  /** The written policies in force, highest priority first. */
+  policies: readonly PolicyFacts[];
   tools: ReadonlyMap<string, ToolSettings>;
   agents: ReadonlyMap<string, AgentFacts>;
 }

@@ -16,6 +16,7 @@ import type {
   Verdict,
 } from '../engine/types.ts';
 import type { Intervention } from '../features/interventions/tables.ts';
+import type { PolicyVersion } from '../features/policies/tables.ts';
 import type { CallJob } from './jobs.ts';
 
 export interface KnownAgent extends AgentFacts {
@@ -63,7 +64,7 @@ export class Memory implements Snapshot, State {
   /** The end of the decision log when this node last wrote to it. */
   decisionSequence = 0;
   /** Parts that are loaded whole, and are up to date. */
-  readonly current = new Set<'organization' | 'workflows' | 'gridVersion' | 'discoveredTools'>();
+  readonly current = new Set<'organization' | 'workflows' | 'policies' | 'gridVersion' | 'discoveredTools'>();
 
   /** The latest pause-all or resume-all. */
   lastPauseAll: Intervention | null = null;
@@ -71,6 +72,7 @@ export class Memory implements Snapshot, State {
   settings: Settings = { approvalAnswerSeconds: 0, maxOpenApprovals: 0 };
   gridVersion = 0;
   workflows: Workflows = new Map();
+  policies: readonly PolicyVersion[] = [];
   discoveredTools = 0;
   readonly tools = new Map<string, ToolSettings & { listed: boolean }>();
   readonly agents = new Map<string, KnownAgent>();

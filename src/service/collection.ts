@@ -11,7 +11,7 @@ import type { Transaction } from '../db/transaction.ts';
 import { parseCursor } from '../streams/feed.ts';
 import { batched } from './batched.ts';
 import type { Context } from './context.ts';
-import { keyCursor, type PageArgs, pageFrom, parseKeyCursor } from './paging.ts';
+import { keyCursor, type PageArgs, pageByRank, pageFrom, parseKeyCursor } from './paging.ts';
 
 type Condition = SQL | undefined;
 
@@ -98,16 +98,18 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
     return row as Row | undefined;
   }
 
-  const read = batched((ctx, lists: readonly { where: Condition; limit: number }[]) =>
-    together<(typeof lists)[number], Row>(lists, ({ where, limit }, part) =>
-      ctx.db
-        .select({ ...columns, part })
-        .from(table)
-        .where(where)
-        .orderBy(newestFirst ? desc(order) : asc(order))
-        .limit(limit)
-        .$dynamic(),
-    ),
+  const read = batched(
+    (ctx, lists: readonly { where: Condition; limit: number; scores?: readonly SQL[]; offset?: number }[]) =>
+      together<(typeof lists)[number], Row>(lists, ({ where, limit, scores = [], offset = 0 }, part) =>
+        ctx.db
+          .select({ ...columns, part })
+          .from(table)
+          .where(where)
+          .orderBy(...scores.map((score) => desc(score)), newestFirst ? desc(order) : asc(order))
+          .limit(limit)
+          .offset(offset)
+          .$dynamic(),
+      ),
   );
 
   const total = batched(async (ctx, lists: readonly { where: Condition }[]) => {
@@ -146,6 +148,16 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
     },
 
     count: (ctx: Context, ...conditions: Condition[]) => total(ctx, { where: and(visible(ctx), ...conditions) }),
+
+    /** Highest scores first. */
+    ranked(ctx: Context, args: PageArgs, scores: readonly SQL[], ...conditions: Condition[]) {
+      const where = and(visible(ctx), ...conditions);
+      return pageByRank(
+        args,
+        (offset, limit) => read(ctx, { where, limit, scores, offset }),
+        () => total(ctx, { where }),
+      );
+    },
 
     page(ctx: Context, args: PageArgs, ...conditions: Condition[]) {
       const where = and(visible(ctx), ...conditions);

@@ -1,5 +1,6 @@
 import { badInput } from '../common/errors.ts';
 import type { Maybe } from '../common/validate.ts';
+import { parseCursor } from '../streams/feed.ts';
 
 export const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 100;
@@ -47,6 +48,24 @@ export function pageFrom<T>(args: PageArgs, { read, count, cursorOf }: Source<T>
     count,
     cursorOf,
   };
+}
+
+/** For a list in the order of a score, whose cursors are ranks. */
+export function pageByRank<T>(
+  args: PageArgs,
+  read: (offset: number, limit: number) => Promise<readonly T[]>,
+  count: () => Promise<number>,
+) {
+  const offset = args.after ? parseCursor(args.after) : 0;
+  let nodes: readonly T[] = [];
+  return pageFrom<T>(args, {
+    async read(limit) {
+      nodes = await read(offset, limit);
+      return nodes;
+    },
+    count,
+    cursorOf: (node) => String(offset + nodes.indexOf(node) + 1),
+  });
 }
 
 /** The cursor of a list that is ordered by text. */

@@ -28,6 +28,7 @@ function inputs({ defaults, overrides, ceilings, tier, tool, args, trialUntil, s
   const snapshot = {
     pauseAll: pauseAll ?? null,
     internalDomains: [],
+    policies: [],
     settings: { approvalAnswerSeconds: 60, maxOpenApprovals: 50 },
     workflows: new Map(workflows.map((workflow) => [workflow.key, workflow])),
     tools: new Map(

@@ -6,8 +6,7 @@ import { among } from '../../db/columns.ts';
 import { inPeriod, readHead } from '../../db/logs.ts';
 import { batched } from '../../service/batched.ts';
 import type { Context } from '../../service/context.ts';
-import { type PageArgs, pageFrom } from '../../service/paging.ts';
-import { parseCursor } from '../../streams/feed.ts';
+import { type PageArgs, pageByRank } from '../../service/paging.ts';
 import { agents } from '../agents/tables.ts';
 import { decisions, results } from '../decisions/tables.ts';
 import { sessions } from '../sessions/tables.ts';
@@ -116,11 +115,9 @@ export function listActivity(ctx: Context, args: PageArgs & { windowSeconds?: Ma
   const { db, caller } = ctx;
   authorize(caller, 'decisions:read');
   const seconds = windowOf(args.windowSeconds);
-  const skip = args.after ? parseCursor(args.after) : 0;
   const serving = and(eq(agents.organizationId, caller.organizationId), ne(agents.status, 'RETIRED'));
-  const ranks = new Map<Activity, number>();
 
-  async function read(limit: number) {
+  async function read(skip: number, limit: number) {
     const { active, idle } = await readActivity(ctx, seconds);
     const calls = JSON.stringify(Object.fromEntries([...active].map(([id, activity]) => [id, activity.calls])));
     const ranked = await db
@@ -130,16 +127,10 @@ export function listActivity(ctx: Context, args: PageArgs & { windowSeconds?: Ma
       .orderBy(sql`(${calls}::text::jsonb ->> ${agents.id})::int desc nulls last`, agents.handle)
       .offset(skip)
       .limit(limit);
-    const page = ranked.map(({ id }) => active.get(id) ?? idle(id));
-    for (const [i, activity] of page.entries()) ranks.set(activity, skip + i + 1);
-    return page;
+    return ranked.map(({ id }) => active.get(id) ?? idle(id));
   }
 
-  return pageFrom<Activity>(args, {
-    read,
-    count: async () => db.$count(agents, serving),
-    cursorOf: (node) => String(ranks.get(node)),
-  });
+  return pageByRank(args, read, async () => db.$count(agents, serving));
 }
 
 /** The latest call, or start of a session. */

@@ -1,9 +1,9 @@
 import { builder } from '../../graphql/builder.ts';
-import { connectionRef, pageArgs } from '../../graphql/connection.ts';
+import { pageArgs } from '../../graphql/connection.ts';
 import { implementNode } from '../../graphql/node.ts';
 import { IssuedApiKeyRef } from '../keys/refs.ts';
 import { TierEnum } from '../permissions/refs.ts';
-import { AgentRef, AgentStatusEnum } from './refs.ts';
+import { AgentConnection, AgentRef, AgentStatusEnum } from './refs.ts';
 import { createAgent, findAgent, listAgents, retireAgent, setAgentTrial, updateAgent } from './service.ts';
 
 implementNode(AgentRef, 'One AI worker, with its own key.', (t) => ({
@@ -42,8 +42,6 @@ const UpdateInput = builder.inputType('UpdateAgentInput', {
     name: t.string({ description: 'For people.' }),
   }),
 });
-
-const AgentConnection = connectionRef(AgentRef);
 
 builder.queryFields((t) => ({
   agent: t.field({

@@ -1,5 +1,6 @@
 import type { AgentStatus } from '../../engine/types.ts';
 import { enumOf } from '../../graphql/builder.ts';
+import { connectionRef } from '../../graphql/connection.ts';
 import { nodeRef } from '../../graphql/node.ts';
 import { agentRows } from './service.ts';
 
@@ -19,3 +20,5 @@ export const agentOf = (description: string) => ({
   resolve: (row: { agentId: string }, _: object, ctx: Parameters<typeof AgentRef.load>[0]) =>
     AgentRef.load(ctx, row.agentId),
 });
+
+export const AgentConnection = connectionRef(AgentRef);

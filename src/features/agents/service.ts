@@ -1,4 +1,4 @@
-import { eq, gt } from 'drizzle-orm';
+import { gt } from 'drizzle-orm';
 import { z } from 'zod';
 import { authorize, type Caller } from '../../auth/caller.ts';
 import { differences } from '../../common/differences.ts';
@@ -9,27 +9,21 @@ import { displayName, futureDate, type Maybe, optional, remark, validate } from 
 import type { Transaction } from '../../db/transaction.ts';
 import type { Tier } from '../../engine/grid.ts';
 import type { AgentStatus } from '../../engine/types.ts';
+import { agentsUnder } from '../../service/agents.ts';
 import { batched } from '../../service/batched.ts';
 import { change } from '../../service/change.ts';
-import { collection, containing, matching, whether } from '../../service/collection.ts';
+import { containing, matching, whether } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import type { PageArgs } from '../../service/paging.ts';
 import { windUp } from '../interventions/store.ts';
 import { issueKey } from '../keys/store.ts';
 import { emptyRow, GRID, tierEdits } from '../permissions/entries.ts';
 import { readWorkflows } from '../permissions/read.ts';
-import { editGrid } from '../permissions/store.ts';
-import { latestVersion } from '../versions/store.ts';
+import { editGrid, gridHistory } from '../permissions/store.ts';
 import { findAgents, refuseRetired, requireAgent, saveAgent } from './store.ts';
 import { type Agent, agents } from './tables.ts';
 
-export const agentRows = collection<Agent>({
-  noun: 'agent',
-  table: agents,
-  scope: 'agents:read',
-  own: (agentId) => eq(agents.id, agentId),
-  orderBy: 'id',
-});
+export const agentRows = agentsUnder('agents:read', true);
 
 const handle = z
   .string()
@@ -78,7 +72,7 @@ export function createAgent(ctx: Context, input: { handle: string; name?: Maybe<
     tx.record({ type: 'AGENT_CREATED', actor, subjectId: id, agentId: id, after: names });
     const version = tier
       ? await editGrid(tx, actor, tierEdits(id, emptyRow(), tier, (await readWorkflows(tx)).keys()))
-      : present(await latestVersion(tx.db, organizationId, GRID));
+      : present(await gridHistory.latest(tx, GRID));
     const agent: Agent = {
       ...names,
       organizationId,

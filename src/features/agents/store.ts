@@ -2,10 +2,11 @@ import { and, eq, or, sql } from 'drizzle-orm';
 import type { Caller } from '../../auth/caller.ts';
 import { ApiError, badInput, notFound } from '../../common/errors.ts';
 import { kindOf } from '../../common/ids.ts';
-import { present } from '../../common/maps.ts';
+import { distinct, present } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
 import type { Transaction } from '../../db/transaction.ts';
+import { EVERY_AGENT } from '../../engine/onboarding.ts';
 import { type Agent, agents } from './tables.ts';
 
 /** Finds agents by id or handle. An agent's own key finds only that agent. */
@@ -55,3 +56,22 @@ export async function saveAgent(tx: Transaction, id: string, changes: Partial<Ag
     .returning();
   return present(agent);
 }
+
+const MAX_AUDIENCE = 1000;
+
+/** Whom something applies to: agent ids in order, or "*" alone. */
+export async function resolveAudience(db: Db, caller: Caller, references: readonly string[]) {
+  if (references.length === 0) throw badInput('appliesTo', 'must list agents, or "*" for all');
+  if (references.length > MAX_AUDIENCE)
+    throw new ApiError('TOO_LARGE', `List at most ${MAX_AUDIENCE} agents.`, 'appliesTo');
+  if (references.includes(EVERY_AGENT)) return [EVERY_AGENT];
+  const ids = (await findAgents(db, caller, references)).map((agent, i) => {
+    if (!agent) throw notFound('agent', references[i] ?? '');
+    return agent.id;
+  });
+  return distinct(ids).sort();
+}
+
+/** An agent is not told who else is listed. */
+export const audienceShownTo = ({ agentId }: Caller, appliesTo: readonly string[]) =>
+  appliesTo.filter((id) => !agentId || id === agentId || id === EVERY_AGENT);

@@ -3,14 +3,14 @@ import { visible, visibleJson, visibleValue } from '../../common/visible.ts';
 import type { ApprovalStatus } from '../../engine/types.ts';
 import { ActorRef } from '../../graphql/actor.ts';
 import { builder, enumOf, itself } from '../../graphql/builder.ts';
-import { connectionRef, pageArgs, resumeArg } from '../../graphql/connection.ts';
+import { pageArgs, resumeArg } from '../../graphql/connection.ts';
 import { implementNode } from '../../graphql/node.ts';
 import type { Context } from '../../service/context.ts';
 import { agentOf } from '../agents/refs.ts';
 import { DecisionRef, loggedArguments, ReasonRef } from '../decisions/refs.ts';
 import { SessionRef } from '../sessions/refs.ts';
 import { ToolRef } from '../tools/refs.ts';
-import { ApprovalRef } from './refs.ts';
+import { ApprovalConnection, ApprovalRef } from './refs.ts';
 import { answerCall, answerCalls, followApprovals, listApprovals, watchApproval } from './service.ts';
 import { statusAt } from './store.ts';
 import type { Approval } from './tables.ts';
@@ -91,8 +91,6 @@ builder.objectField(DecisionRef, 'approval', (t) =>
     resolve: ({ approvalId }, _, ctx) => ApprovalRef.find(ctx, approvalId),
   }),
 );
-
-const ApprovalConnection = connectionRef(ApprovalRef);
 
 builder.queryField('approvals', (t) =>
   t.field({

@@ -1,14 +1,13 @@
 import { ActorRef } from '../../graphql/actor.ts';
 import { builder, enumOf, itself, SAME_FOR_ALL_AGENTS } from '../../graphql/builder.ts';
-import { connectionRef, pageArgs, periodArgs, resumeArg } from '../../graphql/connection.ts';
+import { pageArgs, periodArgs, resumeArg } from '../../graphql/connection.ts';
 import { implementNode } from '../../graphql/node.ts';
 import { AgentRef, AgentStatusEnum } from '../agents/refs.ts';
-import { InterventionRef, SeverityEnum } from './refs.ts';
+import { InterventionConnection, InterventionRef, PauseAllRef, SeverityEnum } from './refs.ts';
 import {
   type Control,
   currentControl,
   currentPauseAll,
-  type PauseAllState,
   pauseAllState,
   watchControl,
   watchPauseAll,
@@ -44,7 +43,7 @@ implementNode(InterventionRef, 'A pause, a kill or the like, on the record.', (t
   }),
 }));
 
-const PauseAllRef = builder.objectRef<PauseAllState>('PauseAllState').implement({
+PauseAllRef.implement({
   description: 'The switch that stops every agent of the organization.',
   fields: (t) => ({
     id: t.id({ description: 'For caches.', resolve: ({ organizationId }) => `${organizationId}:pause-all` }),
@@ -86,8 +85,6 @@ const ControlRef = builder.objectRef<Control>('AgentControl').implement({
     }),
   }),
 });
-
-const InterventionConnection = connectionRef(InterventionRef, 'log');
 
 builder.objectField(AgentRef, 'control', (t) =>
   t.field({

@@ -6,6 +6,9 @@ import { createOrganization, updateOrganization } from './service.ts';
 
 const ANSWER = { description: 'How long a held call waits for a person. An hour to begin with.' };
 const USE = { description: 'How long an agent has to use an approval. Ten minutes to begin with.' };
+const HALF_LIFE = {
+  description: "The time in which an unconfirmed memory's confidence halves. 90 days to begin with.",
+};
 const OPEN = { description: 'How many calls of one agent may wait for a person. 50 to begin with.' };
 
 implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches another.', (t) => ({
@@ -16,6 +19,7 @@ implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches an
   approvalAnswerSeconds: t.exposeInt('approvalAnswerSeconds', ANSWER),
   approvalUseSeconds: t.exposeInt('approvalUseSeconds', USE),
   maxOpenApprovals: t.exposeInt('maxOpenApprovals', OPEN),
+  memoryHalfLifeSeconds: t.exposeInt('memoryHalfLifeSeconds', HALF_LIFE),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was created.' }),
 }));
 
@@ -35,6 +39,7 @@ const UpdateInput = builder.inputType('UpdateOrganizationInput', {
     approvalAnswerSeconds: t.int(ANSWER),
     approvalUseSeconds: t.int(USE),
     maxOpenApprovals: t.int(OPEN),
+    memoryHalfLifeSeconds: t.int(HALF_LIFE),
   }),
 });
 

@@ -26,6 +26,7 @@ const changesSchema = z.object({
   internalDomains: optional(z.array(domain).max(200).transform(distinct)),
   approvalAnswerSeconds: optional(wholeNumber(1, 30 * 86_400)),
   approvalUseSeconds: optional(wholeNumber(1, 30 * 86_400)),
+  memoryHalfLifeSeconds: optional(wholeNumber(1, 2 ** 31 - 1)),
   maxOpenApprovals: optional(wholeNumber(1, 1000)),
 });
 

@@ -5,8 +5,11 @@ import { present } from '../../common/maps.ts';
 import type { Db } from '../../db/database.ts';
 import type { Ledger } from '../../db/ledger.ts';
 import type { Transaction } from '../../db/transaction.ts';
-import { STARTING_GRID } from '../permissions/entries.ts';
+import { UNASSIGNED } from '../../engine/grid.ts';
+import { edit, STARTING_GRID } from '../permissions/entries.ts';
 import { editGrid } from '../permissions/store.ts';
+import { BUILT_IN_TOOLS } from '../tools/built-in.ts';
+import { addTool } from '../tools/store.ts';
 import { type Organization, organizations } from './tables.ts';
 
 export async function readOrganization(db: Db, id: string) {
@@ -37,7 +40,11 @@ export function foundOrganization<T>(
       .values({ ...facts, id, internalDomains: [], createdAt: tx.now })
       .returning();
     tx.record({ type: 'ORGANIZATION_CREATED', actor, subjectId: id, after: { name: facts.name } });
-    await editGrid(tx, actor, STARTING_GRID, { note: 'The starting grid' });
+    const assignments = BUILT_IN_TOOLS.map(({ name, workflow, description }) => {
+      addTool(tx, actor, { name, description, discovered: false });
+      return edit('TOOL', name, { ...UNASSIGNED, workflow });
+    });
+    await editGrid(tx, actor, [...STARTING_GRID, ...assignments], { note: 'The starting grid' });
     return finish(tx, present(organization));
   };
   return ledger.write(id, work, { create: true });

@@ -13,6 +13,9 @@ export const organizations = pgTable(
     approvalAnswerSeconds: integer().notNull().default(3600),
     approvalUseSeconds: integer().notNull().default(600),
     maxOpenApprovals: integer().notNull().default(50),
+    memoryHalfLifeSeconds: integer()
+      .notNull()
+      .default(90 * 86_400),
     createdAt: time().notNull(),
   },
   (t) => [uniqueIndex('organizations_one_owner').on(t.ownsServer).where(sql`owns_server`)],

@@ -6,10 +6,13 @@ import { among } from '../../db/columns.ts';
 import type { Event } from '../../db/tables.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { agents } from '../agents/tables.ts';
-import { addVersion, baseVersion, type Revision } from '../versions/store.ts';
+import { history, type Revision } from '../versions/store.ts';
+import { versions } from '../versions/tables.ts';
 import { type Edit, GRID } from './entries.ts';
 import { readEntries } from './read.ts';
 import { type GridChange, gridChanges, gridEntries } from './tables.ts';
+
+export const gridHistory = history('PermissionsVersion', versions);
 
 type Address = Pick<Edit, 'agentId' | 'kind' | 'key'>;
 
@@ -28,7 +31,7 @@ export const gridChangesIn = (event: Event) =>
 /** Makes the next version. Of two edits to one entry the later counts; if nothing changes, no version is made. */
 export async function editGrid(tx: Transaction, author: Actor, edits: readonly Edit[], revision: Revision = {}) {
   const { organizationId } = tx;
-  const base = await baseVersion(tx, GRID, revision);
+  const base = await gridHistory.base(tx, GRID, revision);
   const current = indexBy(await readEntries(tx, () => at(edits)), addressOf);
   const changes = [...indexBy(edits, addressOf)]
     .map(
@@ -41,13 +44,7 @@ export async function editGrid(tx: Transaction, author: Actor, edits: readonly E
     .filter(({ before, after }) => !isDeepStrictEqual(before, after));
   if (base && changes.length === 0) return base;
 
-  const version = await addVersion(tx, {
-    kind: 'PermissionsVersion',
-    subject: GRID,
-    base,
-    author,
-    note: revision.note,
-  });
+  const version = await gridHistory.add(tx, { subject: GRID, base, author, note: revision.note }, {});
   await tx.db.delete(gridEntries).where(and(eq(gridEntries.organizationId, organizationId), at(changes)));
   await tx.insert(
     gridEntries,

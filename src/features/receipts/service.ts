@@ -4,11 +4,12 @@ import { memoize, present } from '../../common/maps.ts';
 import { identifier, type Maybe, validate, wholeNumber } from '../../common/validate.ts';
 import type { Ledger } from '../../db/ledger.ts';
 import { inPeriod } from '../../db/logs.ts';
+import { agentsUnder } from '../../service/agents.ts';
 import { batched } from '../../service/batched.ts';
 import { collection, matching, whether } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import { mapPage, type PageArgs } from '../../service/paging.ts';
-import { type Agent, agents } from '../agents/tables.ts';
+import { agents } from '../agents/tables.ts';
 import { decisionColumns } from '../decisions/store.ts';
 import { type Decision, decisions, results } from '../decisions/tables.ts';
 import type { Intervention } from '../interventions/tables.ts';
@@ -59,7 +60,7 @@ export async function confirmStop(ctx: Context, id: string) {
 }
 
 // Neither is open to agents: all agents share one result of the pauseAll subscription.
-const stoppedAgents = collection<Agent>({ noun: 'agent', table: agents, scope: 'interventions:read', orderBy: 'id' });
+const stoppedAgents = agentsUnder('interventions:read');
 const allowedCalls = collection<Decision>({
   noun: 'decision',
   table: decisions,

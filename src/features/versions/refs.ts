@@ -51,7 +51,12 @@ export function implementVersion<T extends Version>(ref: ObjectRef<SchemaTypes, 
   builder.objectFields(ref, definition.fields);
 }
 
+export const REVISION = {
+  note: { description: 'Why, for the history.' },
+  expectedVersion: { description: "Guards against overwriting someone else's change: CONFLICT." },
+};
+
 export const revisionArgs = (arg: ArgBuilder<SchemaTypes>) => ({
-  note: arg.string({ description: 'Why, for the history.' }),
-  expectedVersion: arg.int({ description: "Guards against overwriting someone else's change: CONFLICT." }),
+  note: arg.string(REVISION.note),
+  expectedVersion: arg.int(REVISION.expectedVersion),
 });

@@ -1,8 +1,7 @@
 import { present } from '../../common/maps.ts';
 import { GRID } from '../../features/permissions/entries.ts';
 import { readWorkflows } from '../../features/permissions/read.ts';
-import { gridChangesIn } from '../../features/permissions/store.ts';
-import { latestVersion } from '../../features/versions/store.ts';
+import { gridChangesIn, gridHistory } from '../../features/permissions/store.ts';
 import type { Slice } from '../memory.ts';
 
 export const gridSlice: Slice = {
@@ -18,7 +17,8 @@ export const gridSlice: Slice = {
   async load(db, memory) {
     const { organizationId, current } = memory;
     if (!current.has('workflows')) memory.workflows = await readWorkflows({ db, organizationId });
-    if (!current.has('gridVersion')) memory.gridVersion = present(await latestVersion(db, organizationId, GRID)).number;
+    if (!current.has('gridVersion'))
+      memory.gridVersion = present(await gridHistory.latest({ db, organizationId }, GRID)).number;
     current.add('workflows').add('gridVersion');
   },
 };

@@ -10,6 +10,7 @@ import { gridSlice } from './grid.ts';
 import { keysSlice } from './keys.ts';
 import { metersSlice } from './meters.ts';
 import { organizationSlice } from './organization.ts';
+import { policiesSlice } from './policies.ts';
 import { sessionsSlice } from './sessions.ts';
 import { toolsSlice } from './tools.ts';
 
@@ -20,6 +21,7 @@ const SLICES: readonly Slice[] = [
   toolsSlice,
   agentsSlice,
   sessionsSlice,
+  policiesSlice,
   metersSlice,
   approvalsSlice,
 ];

@@ -41,6 +41,7 @@ const GateEnum = enumOf<GateName>('Gate', 'The checks that a call passes, in ord
   AGENT: 'Whether the agent is retired, killed or paused, or its session has ended.',
   MASTER: 'Whether run_assistant is denied.',
   TOOL: 'Whether the tool has a workflow and is switched on.',
+  ONBOARDING: 'Whether a mandatory policy is unacknowledged, for a tool that does more than read.',
   GRID: "The agent's cells and the ceilings.",
   BUDGET: 'Whether every limit has room.',
   APPROVAL: 'Whether an approval or a grant covers what the earlier gates asked.',

@@ -1,6 +1,5 @@
-import DataLoader from 'dataloader';
 import { authorize } from '../../../auth/caller.ts';
-import { getOrCreate, memoize } from '../../../common/maps.ts';
+import { memoize } from '../../../common/maps.ts';
 import type { Maybe } from '../../../common/validate.ts';
 import type { Event } from '../../../db/tables.ts';
 import { whyStopped } from '../../../engine/gates/stops.ts';
@@ -8,7 +7,7 @@ import { MASTER, type Workflows } from '../../../engine/grid.ts';
 import type { AgentStatus } from '../../../engine/types.ts';
 import type { KnownAgent } from '../../../gate/memory.ts';
 import type { Context } from '../../../service/context.ts';
-import { agentFacts, readAgentFacts } from '../../../service/facts.ts';
+import { type AgentInFacts, agentFacts, factsAfter } from '../../../service/facts.ts';
 import { NO_AGENT } from '../../../streams/feed.ts';
 import { agentOrSelf } from '../../agents/store.ts';
 import { gridChangesIn } from '../../permissions/store.ts';
@@ -36,8 +35,6 @@ interface Standing {
   workflows: Workflows;
   latest: Intervention | null;
 }
-
-type Facts = Awaited<ReturnType<typeof agentFacts>>;
 
 /** One object for one state, so that its subscribers share one execution. */
 const stateAfter = memoize(
@@ -70,7 +67,7 @@ export async function watchPauseAll(ctx: Context) {
   })();
 }
 
-const standingOf = ({ facts, agent }: Facts): Standing => ({
+const standingOf = ({ facts, agent }: AgentInFacts): Standing => ({
   agent,
   workflows: facts.workflows,
   latest: facts.lastPauseAll,
@@ -103,14 +100,6 @@ const masterChanges = memoize(
     ),
 );
 
-const rereads = new WeakMap<Event, DataLoader<string, Facts>>();
-
-/** All the subscribers that one event sends back to the database go together. */
-function reread(ctx: Context, event: Event, agentId: string) {
-  const create = () => new DataLoader((ids: readonly string[]) => readAgentFacts(ctx, ids), { cache: false });
-  return getOrCreate(rereads, event, create).load(agentId);
-}
-
 /** Stops are taken from their events, so that none is skipped and none costs a read. */
 function afterStop(standing: Standing, event: Event): Standing {
   const { agent, latest } = standing;
@@ -142,7 +131,7 @@ export async function watchControl(ctx: Context, reference: Maybe<string>) {
       for (const event of page) {
         standing = afterStop(standing, event);
         if (masterChanges(event).has('') || masterChanges(event).has(agentId)) {
-          const { facts, agent } = await reread(ctx, event, agentId);
+          const { facts, agent } = await factsAfter(ctx, event, agentId);
           standing = { ...standing, workflows: facts.workflows, agent: { ...standing.agent, row: agent.row } };
         }
         const next = controlOf(ctx, standing);

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { authorize } from '../../../auth/caller.ts';
-import { ApiError, badInput, notFound } from '../../../common/errors.ts';
-import { present } from '../../../common/maps.ts';
+import { ApiError, badInput } from '../../../common/errors.ts';
 import { displayName, type Maybe, remark, text, validate, wholeNumber } from '../../../common/validate.ts';
 import type { Transaction } from '../../../db/transaction.ts';
 import { compileCondition } from '../../../engine/conditions.ts';
@@ -10,10 +9,10 @@ import { type Effect, type Limit, overrideOf, type Permission, type Tier } from 
 import { change } from '../../../service/change.ts';
 import type { Context } from '../../../service/context.ts';
 import { requireAgent } from '../../agents/store.ts';
-import { latestVersion, type Revision } from '../../versions/store.ts';
+import type { Revision } from '../../versions/store.ts';
 import { type Edit, edit, GRID, tierEdits, workflowEdits } from '../entries.ts';
 import { readRows, readWorkflows, requireWorkflow } from '../read.ts';
-import { editGrid, editsBackTo } from '../store.ts';
+import { editGrid, editsBackTo, gridHistory } from '../store.ts';
 
 const MAX_WORKFLOWS = 100;
 const MAX_CEILINGS = 200;
@@ -117,7 +116,6 @@ export const setAgentTier = (ctx: Context, args: Revision & { agentId: string; t
 
 export const restorePermissions = (ctx: Context, args: Revision & { version: number }) =>
   revise(ctx, { ...args, note: args.note ?? `Restores version ${args.version}` }, async (tx) => {
-    const latest = present(await latestVersion(tx.db, tx.organizationId, GRID));
-    if (args.version < 1 || args.version > latest.number) throw notFound('version', String(args.version));
+    await gridHistory.numbered(tx, GRID, args.version);
     return editsBackTo(tx, args.version);
   });

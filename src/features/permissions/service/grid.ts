@@ -5,6 +5,7 @@ import { distinct, groupBy, indexBy, present } from '../../../common/maps.ts';
 import type { Maybe } from '../../../common/validate.ts';
 import { among } from '../../../db/columns.ts';
 import { type Cell, cellOf, type Row, type Workflow, type Workflows } from '../../../engine/grid.ts';
+import { agentsUnder } from '../../../service/agents.ts';
 import { batched } from '../../../service/batched.ts';
 import { collection, containing, matching, together } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
@@ -42,7 +43,7 @@ export const gridVersionRows = collection<Version>({
   newestFirst: true,
 });
 
-const gridAgents = collection<Agent>({ noun: 'agent', table: agents, scope: 'permissions:read', orderBy: 'id' });
+const gridAgents = agentsUnder('permissions:read');
 
 /** Each entry's last change up to a version. A list of versions shares one statement. */
 const readPast = batched(async ({ db, caller }, reads: readonly { version: number; filter: Filter }[]) => {
