@@ -8,15 +8,11 @@ import {
   agentsLimitedBy,
   applyPolicyTemplates,
   archivePolicy,
-  audienceOf,
-  contentOf,
   createPolicy,
-  listPolicies,
-  listVersions,
-  policyDiff,
   restorePolicy,
   updatePolicy,
-} from './service.ts';
+} from './service/edits.ts';
+import { audienceOf, contentOf, listPolicies, listVersions, policyDiff } from './service/queries.ts';
 
 const NAME = { description: 'Its title. Changing it counts as rewording.' };
 const CATEGORY = { type: PolicyCategoryEnum, description: 'What it is about.' };

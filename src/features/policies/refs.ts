@@ -1,10 +1,10 @@
 import type { Enforcement } from '../../engine/onboarding.ts';
 import { enumOf } from '../../graphql/builder.ts';
 import { nodeRef } from '../../graphql/node.ts';
-import { policyRows, policyVersionRows } from './service.ts';
+import { policyRows, policyVersionRows } from './service/queries.ts';
 import type { PolicyCategory } from './tables.ts';
 
-export { contentOf, policyDiff } from './service.ts';
+export { contentOf, policyDiff } from './service/queries.ts';
 
 export const PolicyRef = nodeRef('Policy', policyRows.find);
 
