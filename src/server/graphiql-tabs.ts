@@ -1,4 +1,7 @@
-const SET_UP = `# Checkrein in four steps, one tab each.
+import { SCREENS } from './graphiql-screens.ts';
+
+const SET_UP = `# Checkrein in four steps, one tab each. The
+# tabs after them are the screens of a frontend.
 #
 # 1. Paste the admin key over YOUR_KEY, below. The
 #    server printed it at its first start, and saved
@@ -101,4 +104,4 @@ fragment Setting on Permission {
 }
 `;
 
-export const TABS = [SET_UP, DECIDE, WATCH, STOP, GRID].map((query) => ({ query }));
+export const TABS = [SET_UP, DECIDE, WATCH, STOP, GRID, ...SCREENS].map((query) => ({ query }));
