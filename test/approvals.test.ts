@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { answer, ask, hold, passing } from './kit/approvals.ts';
+import { inTime } from './kit/in-time.ts';
 import { createOrganization, install, NODES, parallel, refusal, summary, tally, test } from './kit/index.ts';
 
 const read = (client, id, fields) => client.run(`{ node(id: "${id}") { ... on Approval { ${fields} } } }`);
@@ -123,27 +124,34 @@ test('a reason that the approver did not see needs a new approval', async ({ adm
   expect(await agent.tries('refund', { amount: 500 })).toBe('ALLOW');
 });
 
-test('a rejection denies with its comment until its deadline, and never becomes an expiry', async ({
-  admin,
-  agent,
-}) => {
-  await configure(admin, 'approvalAnswerSeconds: 2');
-  const id = await hold(agent);
-  const { expiresAt } = await answer(admin, 'reject', id, 'Ask finance');
-  const denied = await ask(agent.on(NODES[1]));
-  expect(summary(denied)).toBe('DENY APPROVAL_REJECTED');
-  expect(denied.reasons[0].message).toContain('Ask finance');
+test('a rejection denies with its comment until its deadline, and never becomes an expiry', async () => {
+  const { admin, agent, id, expiresAt } = await inTime(async (seconds) => {
+    const admin = await createOrganization(NODES[0]);
+    const agent = await admin.createAgent();
+    await configure(admin, `approvalAnswerSeconds: ${seconds}`);
+    const id = await hold(agent);
+    const { expiresAt } = await answer(admin, 'reject', id, 'Ask finance');
+    const denied = await ask(agent.on(NODES[1]));
+    expect(summary(denied)).toBe('DENY APPROVAL_REJECTED');
+    expect(denied.reasons[0].message).toContain('Ask finance');
+    return { admin, agent, id, expiresAt };
+  }, 2);
   await passing(expiresAt);
   expect(await agent.tries('refund')).toBe('ASK PERMISSION');
   expect(await listed(admin, 'status: REJECTED')).toEqual([id]);
   expect(await listed(admin, 'status: EXPIRED')).toEqual([]);
 });
 
-test('one that is not answered in time expires, and its watcher hears so', async ({ admin, agent }) => {
-  await configure(admin, 'approvalAnswerSeconds: 1');
-  const { id, expiresAt } = (await ask(agent)).approval;
-  const changes = watch(agent, id);
-  await changes.next();
+test('one that is not answered in time expires, and its watcher hears so', async () => {
+  const { admin, agent, id, expiresAt, changes } = await inTime(async (seconds) => {
+    const admin = await createOrganization(NODES[0]);
+    const agent = await admin.createAgent();
+    await configure(admin, `approvalAnswerSeconds: ${seconds}`);
+    const { id, expiresAt } = (await ask(agent)).approval;
+    const changes = watch(agent, id);
+    expect((await changes.next()).status).toBe('PENDING');
+    return { admin, agent, id, expiresAt, changes };
+  });
   await passing(expiresAt);
   expect(await listed(admin, 'status: PENDING')).toEqual([]);
   expect(await listed(admin, 'status: EXPIRED')).toEqual([id]);

@@ -20,7 +20,7 @@ async function demo(interruptAt?: string) {
   for (const stream of [child.stdout, child.stderr]) {
     stream.on('data', (text) => {
       output += text;
-      if (interruptAt && output.includes(interruptAt)) child.kill('SIGINT');
+      if (interruptAt && !child.killed && output.includes(interruptAt)) child.kill('SIGINT');
     });
   }
   // The server shares the demo's standard error, so this waits for its end too.

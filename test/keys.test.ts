@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { inTime } from './kit/in-time.ts';
 import { Client, NODES, refusal, test } from './kit/index.ts';
 
 const VIEWER = '{ viewer { role scopes } }';
@@ -75,14 +76,17 @@ test('no key issues one that outlives it', async ({ admin }) => {
 test.for(['expired', 'revoked'])(
   'a key that has %s loses its socket, its reads and its calls',
   async (how, { admin, agent }) => {
-    const key = await admin.createKey('AGENT', {
-      agentId: agent.id,
-      expiresAt: how === 'expired' ? fromNow(4000) : null,
+    const { key, second, control } = await inTime(async (seconds) => {
+      const key = await admin.createKey('AGENT', {
+        agentId: agent.id,
+        expiresAt: how === 'expired' ? fromNow(seconds * 1000) : null,
+      });
+      const second = Object.assign(agent.on(NODES[1]), { key: key.key });
+      const control = second.subscribe('subscription { agentControl { mayRun } }');
+      await control.next();
+      expect(await second.tries('search')).toBe('ALLOW');
+      return { key, second, control };
     });
-    const second = Object.assign(agent.on(NODES[1]), { key: key.key });
-    const control = second.subscribe('subscription { agentControl { mayRun } }');
-    await control.next();
-    expect(await second.tries('search')).toBe('ALLOW');
 
     if (how === 'revoked') expect(await revoke(admin, key)).toEqual(await revoke(admin, key));
     else await control.closed;

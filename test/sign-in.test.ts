@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { inTime } from './kit/in-time.ts';
 import { Admin, BUILD, NODES, OWNER_KEY, refusal } from './kit/index.ts';
 import { createInstallation } from './kit/processes.ts';
 
@@ -91,8 +92,12 @@ test("a token needs the issuer's signature, and a server that is set up for it",
 });
 
 test('a socket closes when its token expires', async () => {
-  const stream = (await signIn({ exp: inSeconds(4) })).subscribe('subscription { pauseAll { id } }');
-  await stream.next();
+  const stream = await inTime(async (seconds) => {
+    // One more, because `exp` is rounded down.
+    const stream = (await signIn({ exp: inSeconds(seconds + 1) })).subscribe('subscription { pauseAll { id } }');
+    await stream.next();
+    return stream;
+  });
   expect(await stream.closed).toBe(4403);
 });
 

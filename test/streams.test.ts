@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { inTime } from './kit/in-time.ts';
 import { createOrganization, NODES, parallel, refusal, test } from './kit/index.ts';
 
 const pluck = (rows, field) => rows.map((row) => row[field]);
@@ -94,12 +95,13 @@ describe.for(['ws', 'sse'])('over %s', (transport) => {
     async (fate, { admin }) => {
       const kept = subscribe(admin, 'pauseAll { paused }');
       await kept.next();
-      const viewer = await admin.createKey(
-        'VIEWER',
-        fate === 'expired' ? { expiresAt: new Date(Date.now() + 4000) } : {},
-      );
-      const lost = subscribe(viewer, 'pauseAll { paused }');
-      await lost.next();
+      const { viewer, lost } = await inTime(async (seconds) => {
+        const expiresAt = fate === 'expired' ? new Date(Date.now() + seconds * 1000) : null;
+        const viewer = await admin.createKey('VIEWER', { expiresAt });
+        const lost = subscribe(viewer, 'pauseAll { paused }');
+        await lost.next();
+        return { viewer, lost };
+      });
       if (fate === 'revoked')
         await admin.run('mutation($id: ID!) { revokeApiKey(id: $id) { id } }', { id: viewer.keyId });
       expect(await refusal(lost.next())).toMatchObject({ code: transport === 'ws' ? 4403 : 'UNAUTHENTICATED' });
