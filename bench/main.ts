@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { createInstallation, POSTGRES } from '../test/kit/processes.ts';
 
 /** `npm run bench -- NAME...` runs only some. */
-const BENCHMARKS = ['decisions', 'broadcast', 'hook'];
+const BENCHMARKS = ['decisions', 'broadcast', 'hook', 'policies', 'memories'];
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !BENCHMARKS.includes(name));
@@ -18,7 +18,7 @@ for (const name of chosen.length > 0 ? chosen : BENCHMARKS) {
     const server = await installation.start({ CHECKREIN_LOG_LEVEL: 'warn' });
     server.child.stderr.pipe(process.stderr);
     const { run } = await import(`./${name}.ts`);
-    await run(server.url, installation);
+    await run(server.url, installation, server);
     await server.stop();
   } finally {
     await installation.remove();

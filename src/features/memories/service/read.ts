@@ -1,6 +1,6 @@
-import { eq, gt } from 'drizzle-orm';
+import { eq } from 'drizzle-orm';
 import type { Maybe } from '../../../common/validate.ts';
-import { relevance } from '../../../db/search.ts';
+import { mentions, relevance } from '../../../db/search.ts';
 import { collection, matching } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
 import type { PageArgs } from '../../../service/paging.ts';
@@ -38,5 +38,5 @@ export function listMemories(ctx: Context, agentId: string, args: PageArgs & { f
   ];
   if (!search?.trim()) return memoryRows.page(ctx, args, ...conditions);
   const score = relevance(memories.searchable, search);
-  return memoryRows.ranked(ctx, args, [score, ...byWeight(ctx)], ...conditions, gt(score, 0));
+  return memoryRows.ranked(ctx, args, [score, ...byWeight(ctx)], ...conditions, mentions(memories.searchable, search));
 }
