@@ -1,4 +1,4 @@
-import { and, count, eq, ne, type SQL, sql } from 'drizzle-orm';
+import { and, count, eq, ne, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import { distinct, indexBy } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
@@ -24,9 +24,13 @@ export interface Cohort {
 const ownRow = and(eq(onboardings.organizationId, agents.organizationId), eq(onboardings.agentId, agents.id));
 const serving = ne(agents.status, 'RETIRED');
 
+/** Hashes the list once. `among` can walk it for each row, and so can a join, which "is true" rules out. */
+const oneOf = (value: SQLWrapper, values: readonly string[]) =>
+  sql`(${value} in (select unnest(${sql.param(values)}::text[]))) is true`;
+
 /** An agent that a policy names is a cohort of its own. */
 function cohortKey(policies: readonly PolicyFacts[]) {
-  const named = among(agents.id, distinct(policies.flatMap(({ appliesTo }) => appliesTo)));
+  const named = oneOf(agents.id, distinct(policies.flatMap(({ appliesTo }) => appliesTo)));
   return sql<string>`case when ${named} then ${agents.id}
     else coalesce(${onboardings.digest} || ${onboardings.completed}::text, '') end`;
 }
@@ -52,7 +56,7 @@ export async function readCohorts({ db, organizationId }: Reader, policies: read
 }
 
 const inCohorts = (policies: readonly PolicyFacts[], cohorts: readonly Cohort[]) =>
-  among(
+  oneOf(
     cohortKey(policies),
     cohorts.map(({ key }) => key),
   );
@@ -67,7 +71,7 @@ export async function agentsWhere(reader: Reader, policies: readonly PolicyFacts
 }
 
 /**
- * Before a policy changes: an agent whose last pending policy was withdrawn has completed without a write
+ * An agent whose last pending policy has just been withdrawn has completed without a write
  * of its own, and that must be on record for the next obligation to count as a renewal.
  */
 export async function settleCompletions(tx: Transaction) {

@@ -43,6 +43,11 @@ export function wordingAfter(base: FullPolicyVersion | undefined, draft: Draft) 
   return reworded || hardened ? base.number + 1 : base.wording;
 }
 
+/** Whether some agent may be rid of an obligation. Any other edit costs the same whatever the fleet's size. */
+const mayRelease = (base: Draft, draft: Draft) =>
+  base.enforcement === 'MANDATORY' &&
+  (draft.archived || draft.enforcement !== 'MANDATORY' || draft.appliesTo.join() !== base.appliesTo.join());
+
 interface Saving {
   author: Actor;
   base?: FullPolicyVersion;
@@ -58,7 +63,6 @@ export async function savePolicy(
 ): Promise<Policy | undefined> {
   const changes = base ? differences(summary(base), summary(draft)) : { before: null, after: summary(draft) };
   if (!changes) return undefined;
-  await settleCompletions(tx);
 
   const { organizationId } = tx;
   const id = base?.subject ?? newId('Policy');
@@ -79,6 +83,7 @@ export async function savePolicy(
     .values({ ...current, organizationId, id, template: template ?? null, createdAt: tx.now })
     .onConflictDoUpdate({ target: [policies.organizationId, policies.id], set: current })
     .returning(policyColumns);
+  if (base && mayRelease(base, draft)) await settleCompletions(tx);
   const after = { ...changes.after, version: version.number, note: version.note };
   tx.record({
     type: base ? 'POLICY_CHANGED' : 'POLICY_CREATED',

@@ -50,8 +50,8 @@ const standingsAt = (asOf?: Date) =>
 
 export const currentStandings = standingsAt();
 
-export const isForced = ({ outstanding, acknowledgement }: Standing) =>
-  !outstanding && Boolean(acknowledgement?.forcedReason);
+export const isForced = ({ version, outstanding, acknowledgement }: Standing) =>
+  version.enforcement !== 'INFORMATIONAL' && !outstanding && Boolean(acknowledgement?.forcedReason);
 
 export async function complianceReport(ctx: Context, args: PageArgs & { asOf?: Maybe<Date>; agentId?: Maybe<string> }) {
   const { db, caller } = ctx;

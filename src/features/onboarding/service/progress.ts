@@ -1,5 +1,6 @@
 import { and, eq } from 'drizzle-orm';
 import { authorize, callingAgent } from '../../../auth/caller.ts';
+import type { Scope } from '../../../auth/scopes.ts';
 import { ApiError, badInput, notFound } from '../../../common/errors.ts';
 import { distinct, present } from '../../../common/maps.ts';
 import { type Maybe, remark } from '../../../common/validate.ts';
@@ -49,9 +50,13 @@ export async function currentOnboarding(ctx: Context, agentId: string) {
   return fromFacts(await agentFacts(ctx, agentId));
 }
 
-export async function listOnboardings(ctx: Context, args: PageArgs & { status?: Maybe<OnboardingStatus> }) {
+export async function listOnboardings(
+  ctx: Context,
+  args: PageArgs & { status?: Maybe<OnboardingStatus> },
+  scope: Scope = 'policies:read',
+) {
   const { db, caller } = ctx;
-  const rows = agentsUnder('policies:read', true);
+  const rows = agentsUnder(scope, true);
   rows.visible(ctx);
   const policies = await readPolicies(db, caller.organizationId);
   const chosen = await agentsWhere(
@@ -150,13 +155,11 @@ export async function forceCompleteOnboarding(ctx: Context, reference: string, w
 /** One event tells all the stale agents, however many they are. */
 export async function checkPolicyChanges(ctx: Context, args: PageArgs) {
   const { actor, organizationId } = ctx.caller;
-  authorize(ctx.caller, 'policies:update');
-  authorize(ctx.caller, 'policies:read');
   pageSize(args);
   await change(ctx, 'policies:update', async (tx) =>
     tx.record({ type: 'RENEWAL_REQUESTED', actor, subjectId: organizationId }),
   );
-  return listOnboardings(ctx, { ...args, status: 'NEEDS_RENEWAL' });
+  return listOnboardings(ctx, { ...args, status: 'NEEDS_RENEWAL' }, 'policies:update');
 }
 
 const MATTERS = new Set<Event['type']>([
