@@ -10,7 +10,7 @@ const ROUNDS = 200;
 /** The hook's whole process, from spawn to exit, against a Node that does nothing. */
 export async function run(url: string) {
   const home = mkdtempSync(join(tmpdir(), 'checkrein-bench-'));
-  const main = resolve(process.env.BENCH_BUILD ?? 'dist', 'cli/main.js');
+  const main = resolve(process.env.BENCH_BUILD ?? 'dist', 'cli/main.cjs');
   const time = (args: string[], env = {}, input = '') => {
     const start = performance.now();
     const { status, stdout, stderr } = spawnSync(process.execPath, args, {

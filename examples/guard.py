@@ -23,6 +23,8 @@ START = "mutation($name: String) { startSession(externalId: $name) { id } }"
 CHECK = """mutation($input: CheckInput!) { check(input: $input) {
   id outcome reasons { code message } retryAt approval { id } } }"""
 APPROVAL = "query($id: ID!) { node(id: $id) { ... on Approval { status } } }"
+PENDING = "{ viewer { agent { onboarding { pending { id name content version: number } } } } }"
+ACKNOWLEDGE = "mutation($ids: [ID!]!) { acknowledgePolicies(versionIds: $ids) { status } }"
 REPORT = "mutation($input: ReportResultInput!) { reportResult(input: $input) { id } }"
 
 
@@ -35,13 +37,14 @@ class Refusal(Exception):
 
 
 class Checkrein:
-    def __init__(self, url=None, key=None, session=None, on_held=None):
+    def __init__(self, url=None, key=None, session=None, on_held=None, on_policies=None):
         url = url or os.environ.get("CHECKREIN_URL") or "http://127.0.0.1:4000"
         self._url = url.rstrip("/").removesuffix("/graphql") + "/graphql"
         self._key = key or os.environ.get("CHECKREIN_KEY")
         if not self._key:
             raise ValueError("Set CHECKREIN_KEY to an agent's key, or pass `key`.")
         self._name, self._session, self._on_held = session or str(uuid.uuid4()), None, on_held
+        self._on_policies = on_policies
 
     def guard(self, name):
         """Guards a plain function whose named arguments are JSON values."""
@@ -80,15 +83,32 @@ class Checkrein:
     def _admit(self, tool, arguments):
         self._session = self._session or self._request(START, name=self._name)["id"]
         call = {"sessionId": self._session, "tool": tool, "arguments": arguments}
+        rounds = 3 if self._on_policies else 0
         while True:
             decision = self._request(CHECK, input={**call, "requestId": str(uuid.uuid4())})
             outcome, reasons = decision["outcome"], decision["reasons"]
             if outcome == "ALLOW":
                 return decision["id"]
+            if rounds and any(reason["code"] == "NOT_ONBOARDED" for reason in reasons):
+                rounds -= 1
+                self._onboard()
+                continue
             if outcome != "ASK":
                 message = " ".join(reason["message"] for reason in reasons)
                 raise Refusal(outcome, [reason["code"] for reason in reasons], message, decision["retryAt"])
             self._await(decision["approval"]["id"])
+
+    def _onboard(self):
+        pending = self._request(PENDING)["agent"]["onboarding"]["pending"]
+        if not pending:
+            return
+        ids = [policy.pop("id") for policy in pending]
+        self._on_policies(pending)
+        try:
+            self._request(ACKNOWLEDGE, ids=ids)
+        except Refusal as refusal:
+            if refusal.codes != ["CONFLICT"]:  # After an edit, the next round has the new text.
+                raise
 
     def _await(self, approval):
         if self._on_held:

@@ -1,6 +1,5 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
 import { z } from 'zod';
+import { dataFolder } from './common/data-folder.ts';
 import { SetupError } from './common/errors.ts';
 
 const list = z.string().transform((value) => value.split(',').flatMap((item) => item.trim() || []));
@@ -36,7 +35,7 @@ const environment = z
       .regex(/^postgres(ql)?:\/\//, 'must start with postgres://')
       .optional(),
     CHECKREIN_POOL_SIZE: number(1, 500).default(10),
-    CHECKREIN_DATA_DIR: z.string().default(join(homedir(), '.checkrein')),
+    CHECKREIN_DATA_DIR: z.string().optional(),
     CHECKREIN_ADMIN_KEY: z
       .string()
       .min(32, 'must be at least 32 characters')
@@ -72,7 +71,7 @@ export function readConfig(variables: NodeJS.ProcessEnv) {
     port: env.PORT,
     databaseUrl: env.DATABASE_URL,
     poolSize: env.CHECKREIN_POOL_SIZE,
-    dataDir: resolve(env.CHECKREIN_DATA_DIR.replace(/^~(?=\/|$)/, homedir())),
+    dataDir: dataFolder(env.CHECKREIN_DATA_DIR),
     adminKey: env.CHECKREIN_ADMIN_KEY,
     logLevel: env.CHECKREIN_LOG_LEVEL,
     corsOrigins: env.CHECKREIN_CORS_ORIGINS,

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished, vi } from 'vitest';
 import { Checkrein, Refusal } from '../src/client/index.ts';
 import { NODES, parallel, tally, test } from './kit/index.ts';
+import { createPolicy, pendingFor, reword } from './kit/policies.ts';
 import { proxyTo } from './kit/proxy.ts';
 
 const PATIENCE = { timeout: 30_000 };
@@ -206,4 +207,37 @@ test('a streaming tool is guarded until its last part', async ({ admin, agent })
   await expect(parts.next()).rejects.toMatchObject({ codes: ['ALL_PAUSED'] });
   await rein.close();
   expect([await log(admin), await confirmed(admin)]).toEqual([['UNKNOWN'], 1]);
+});
+
+test('concurrent calls share one onboarding, and an edit that races it is handed over afresh', async ({ admin }) => {
+  const agent = await admin.createAgent('worker', 'ACT');
+  const policy = await createPolicy(admin, 'Doors', 'Lock them.');
+  const handed = [];
+  const onPolicies = async (policies) => handed.push(policies) === 1 && (await reword(admin, policy, 'Bolt them.'));
+  const rein = connect(agent, { onPolicies });
+  const save = rein.guard('save_note', () => 'saved');
+  expect(await Promise.all([save(), save(), save()])).toEqual(Array(3).fill('saved'));
+  expect(handed).toEqual([
+    [{ name: 'Doors', content: 'Lock them.', version: 1 }],
+    [{ name: 'Doors', content: 'Bolt them.', version: 2 }],
+  ]);
+  expect(await rein.prompt({ query: 'doors' })).toContain('Bolt them.');
+  await expect(rein.prompt({ maxCharacters: 5 })).rejects.toMatchObject({ code: 'BAD_USER_INPUT' });
+});
+
+test('nothing is acknowledged without a working callback, or while edits keep coming', async ({ admin }) => {
+  const agent = await admin.createAgent('worker', 'ACT');
+  const policy = await createPolicy(admin, 'Doors', 'Lock them.');
+  const cause = new Error('No room');
+  let edits = 0;
+  const refused = (onPolicies) =>
+    connect(agent, { onPolicies })
+      .guard('save_note', () => 'saved')()
+      .catch((error) => error);
+  const saying = (words) => ({ codes: ['NOT_ONBOARDED'], message: expect.stringContaining(words) });
+  expect(await refused(undefined)).toMatchObject(saying('give the Checkrein client `onPolicies`'));
+  expect(await refused(() => Promise.reject(cause))).toMatchObject({ ...saying('`onPolicies` failed'), cause });
+  expect(await refused(() => reword(admin, policy, `Edit ${++edits}`))).toMatchObject(saying('keep changing'));
+  expect(edits).toBe(3);
+  expect(await pendingFor(admin, agent)).toEqual(['Doors']);
 });

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished } from 'vitest';
 import { BUILD, test } from './kit/index.ts';
+import { createPolicy } from './kit/policies.ts';
 import { proxyTo } from './kit/proxy.ts';
 
 /** Runs a script, which must end by itself, in a project that has the examples and has installed the package. */
@@ -107,4 +108,16 @@ for client, name in [(rein, "search"), (rein, "refund"), (rein, "save_note"), (C
   ]);
   expect(output).toBe('42\n42\nDENY APPROVAL_REJECTED True\nDENY UNAUTHENTICATED False\n');
   expect(await results(admin)).toEqual(Array(2).fill({ status: 'SUCCEEDED', costUsd: null }));
+});
+
+test('the Python guard hands over pending policies, and goes on', async ({ admin, skip }) => {
+  skip(spawnSync('python3', ['--version']).status !== 0, 'python3 is not installed');
+  await createPolicy(admin, 'Doors', 'Lock them.');
+  const script = `
+from guard import Checkrein
+print(Checkrein(on_policies=print).guard("save_note")(lambda: "saved")())
+`;
+  expect(await runAs(await admin.createAgent('writer', 'ACT'), 'python3', 'main.py', script)).toBe(
+    "[{'name': 'Doors', 'content': 'Lock them.', 'version': 1}]\nsaved\n",
+  );
 });

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished } from 'vitest';
 import { checkrein, test } from './kit/index.ts';
+import { createPolicy, pendingFor, reword } from './kit/policies.ts';
 
 const SILENT = { code: 0, stdout: '', stderr: '' };
 const AGENT = { id: 'claude-code' };
@@ -260,5 +261,60 @@ describe('hook', () => {
     expect((await withKey(undefined)).code).toBe(2);
     expect(denial(await withKey(admin.key))).toContain('agent');
     expect(await withKey(agent.key)).toEqual(SILENT);
+  });
+});
+
+describe('policies and memories', () => {
+  const told = ({ stdout }) => JSON.parse(stdout).hookSpecificOutput.additionalContext;
+
+  test('come at the start and after compaction, and a change reaches each conversation', async ({ admin }) => {
+    const { fire, before } = await installed(admin, '--tier', 'ACT');
+    const policy = await createPolicy(admin, 'Doors', 'Lock them.');
+    const remember = (content) =>
+      admin.run('mutation($input: AddMemoryInput!) { addMemory(input: $input) { id } }', {
+        input: { agentId: AGENT.id, category: 'PREFERENCE', content },
+      });
+    await remember('Tea at four');
+    for (const fields of [{}, { session_id: 'two' }, { source: 'compact' }]) {
+      expect(told(await fire('SessionStart', fields))).toMatch(/Lock them\.[\s\S]*Tea at four/);
+    }
+    expect(await before(bash('ls'))).toEqual(SILENT);
+
+    await reword(admin, policy, 'Bolt them.');
+    const refused = await before(bash('ls'));
+    expect(denial(refused)).toContain('call again');
+    expect(told(refused)).toMatch(/No longer current: Doors \(mandatory, version 1\)[\s\S]*Bolt them\.$/);
+    for (const other of [{ session_id: 'two' }, { agent_id: 'subagent' }]) {
+      expect(told(await before(bash('ls', other)))).toContain('Bolt them.');
+      expect(await before(bash('ls', other))).toEqual(SILENT);
+    }
+    await remember('Coffee at nine');
+    const news = told(await before());
+    expect(news).toContain('Coffee at nine');
+    expect(news).not.toMatch(/Tea|Bolt/);
+
+    await admin.run('mutation($id: ID!) { reinitiateOnboarding(agentId: $id) { status } }', AGENT);
+    expect(told(await before(bash('ls')))).toContain('Bolt them.');
+    expect(await before(bash('ls'))).toEqual(SILENT);
+  });
+
+  test('a long policy comes in parts, and is acknowledged only with the last', async ({ admin }) => {
+    const { fire, before } = await installed(admin, '--tier', 'ACT');
+    await createPolicy(admin, 'Long', '🐴'.repeat(12_000));
+    const steps = [
+      () => fire('SessionStart'),
+      () => before({ tool_use_id: 'read' }),
+      () => fire('PostToolUse', { tool_use_id: 'read' }),
+    ];
+    let all = '';
+    for (const step of steps) {
+      expect(await pendingFor(admin, AGENT)).toEqual(['Long']);
+      const part = told(await step());
+      expect(part.length).toBeLessThanOrEqual(10_000);
+      expect(part.isWellFormed()).toBe(true);
+      all += part;
+    }
+    expect(all.match(/🐴/gu)).toHaveLength(12_000);
+    expect(await before(bash('ls'))).toEqual(SILENT);
   });
 });

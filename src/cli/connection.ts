@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { type Connection, endpointOf } from '../client/request.ts';
+import { dataFolder } from '../common/data-folder.ts';
 import { SetupError } from '../common/errors.ts';
 
 // Not readConfig: a fault in a setting that only the server uses must not stand in the way of a stop.
@@ -19,8 +19,7 @@ function savedKey({ hostname, origin }: URL) {
   if (!LOOPBACK.test(hostname)) {
     throw new SetupError(`Set CHECKREIN_KEY to a key for ${origin}. The saved admin key is only sent to this machine.`);
   }
-  const folder = (setting('CHECKREIN_DATA_DIR') ?? '~/.checkrein').replace(/^~(?=\/|$)/, homedir);
-  const file = join(resolve(folder), 'admin-key');
+  const file = join(dataFolder(process.env.CHECKREIN_DATA_DIR), 'admin-key');
   try {
     return readFileSync(file, 'utf8').trim();
   } catch (error) {

@@ -3,18 +3,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { awaitApproval } from './approvals.ts';
 import { batchChecks, type Decision, freeze } from './checks.ts';
 import { isTransient, Link } from './link.ts';
+import { onboarder } from './onboarding.ts';
 import { type Reason, Refusal, refusal, unreachable } from './refusal.ts';
 import { CheckreinError, DEFAULT_URL, endpointOf } from './request.ts';
 import { type Run, Runs, stopOf } from './runs.ts';
 import { either, within } from './signals.ts';
-import type { CallContext, CallOptions, Options, Usage } from './types.ts';
+import type { CallContext, CallOptions, Options, PromptOptions, Usage } from './types.ts';
 
 const START = 'mutation($externalId: String) { startSession(externalId: $externalId) { id } }';
 const EXPLAIN = 'query($tool: String!) { explainCall(input: { tool: $tool }) { outcome reasons { code message } } }';
 const REPORT = 'mutation($input: ReportResultInput!) { reportResult(input: $input) { id } }';
 const CONFIRM = 'mutation($id: ID!) { confirmStop(interventionId: $id) { id } }';
+const PROMPT = `query($query: String, $maxCharacters: Int) {
+  viewer { agent { context(query: $query, maxCharacters: $maxCharacters) { text } } } }`;
 
 const RETRY_DELAYS_MS = [50, 250];
+const ONBOARDING_ROUNDS = 3;
+const ONBOARDING_MS = 600_000;
 
 type Status = 'SUCCEEDED' | 'FAILED' | 'UNKNOWN';
 
@@ -44,9 +49,11 @@ export class Gatekeeper {
   readonly #confirmations = new Set<Promise<void>>();
   readonly #link: Link;
   readonly #check: ReturnType<typeof batchChecks>;
+  readonly #onboard: ReturnType<typeof onboarder>;
   readonly #onHeld: Options['onHeld'];
 
-  constructor({ url = process.env.CHECKREIN_URL, key = process.env.CHECKREIN_KEY, timeoutMs = 5000, onHeld }: Options) {
+  constructor(options: Options) {
+    const { url = process.env.CHECKREIN_URL, key = process.env.CHECKREIN_KEY, timeoutMs = 5000, onHeld } = options;
     if (!key) throw new CheckreinError('BAD_USER_INPUT', "Set CHECKREIN_KEY to an agent's key, or pass `key`.");
     if (!(timeoutMs >= 100 && timeoutMs <= 3_600_000)) {
       throw new CheckreinError('BAD_USER_INPUT', 'timeoutMs must be from 100 to 3600000.');
@@ -66,6 +73,7 @@ export class Gatekeeper {
       },
     });
     this.#check = batchChecks(this.#link);
+    this.#onboard = onboarder(this.#link, options.onPolicies);
   }
 
   /** Checks a call until it is allowed or refused for good. */
@@ -73,6 +81,7 @@ export class Gatekeeper {
     const json = freeze(args);
     const { onHeld = this.#onHeld } = options;
     let announced: string | undefined;
+    let rounds = 0;
     for (;;) {
       const { decision, pass } = await this.#ask(conversation, tool, json, options.signal);
       if (pass) return pass;
@@ -93,8 +102,22 @@ export class Gatekeeper {
         continue;
       }
       const details = { retryAt, comment: approval?.comment ?? null, decisionId: decision.id };
+      if (outcome === 'DENY' && reasons.some(({ code }) => code === 'NOT_ONBOARDED')) {
+        const obstacle = await this.#renew(++rounds, options.signal);
+        if (!obstacle) continue;
+        const advised = reasons.map(({ code, message }) => ({
+          code,
+          message: code === 'NOT_ONBOARDED' ? `${message} ${obstacle.advice}` : message,
+        }));
+        throw new Refusal('DENY', advised, { ...details, ...obstacle });
+      }
       throw new Refusal(outcome === 'PAUSED' || outcome === 'LIMITED' ? outcome : 'DENY', reasons, details);
     }
+  }
+
+  async prompt({ query, maxCharacters }: PromptOptions) {
+    type Answer = { viewer: { agent: { context: { text: string } } } };
+    return (await this.#link.ask<Answer>(PROMPT, { query, maxCharacters })).viewer.agent.context.text;
   }
 
   async close() {
@@ -102,6 +125,13 @@ export class Gatekeeper {
     this.#closing.abort(reason);
     await this.#linger(Promise.all([this.#runs.abort(reason), ...this.#confirmations]));
     this.#link.close();
+  }
+
+  /** Nothing if the call is worth checking again, else what stands in the way. */
+  async #renew(round: number, cancel: AbortSignal | undefined) {
+    if (round > ONBOARDING_ROUNDS) return { advice: 'The policies keep changing, so wait a little first.' };
+    const late = () => refusal('DENY', 'NOT_ONBOARDED', "`onPolicies` has not returned; tell the agent's developer.");
+    return within(this.#onboard(), ONBOARDING_MS, late, AbortSignal.any([either(this.#closing.signal, cancel)]));
   }
 
   /** Keeps the process alive for `work`, but not through a long outage. */

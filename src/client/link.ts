@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { unreachable } from './refusal.ts';
 import { CheckreinError } from './request.ts';
+import { within } from './signals.ts';
 import { dataOf, openSocket, type Socket } from './socket.ts';
 
 const CONTROL = 'subscription { agentControl { mayRun status reason pauseAll { paused } intervention { id } } }';
@@ -56,6 +58,13 @@ export class Link {
 
   async request<Data>(query: string, variables: Record<string, unknown>) {
     return dataOf(await (await this.socket()).send<Data>(query, variables));
+  }
+
+  /** A request that a caller waits for, and so is refused like a call when the server cannot be reached. */
+  ask<Data>(query: string, variables: Record<string, unknown>) {
+    return within(this.request<Data>(query, variables), this.timeoutMs, unreachable).catch((error) => {
+      throw isTransient(error) ? unreachable(error) : error;
+    });
   }
 
   /** Sends a mutation that is safe to repeat until the server has answered it, or the link is closed. */

@@ -49,7 +49,7 @@ export async function send<Data>(
 ): Promise<{ data?: Data | null; errors?: GraphQLFailure[] }> {
   const endpoint = endpointOf(url);
   const body = JSON.stringify({ query, variables });
-  const http = await (endpoint.protocol === 'https:' ? import('node:https') : import('node:http'));
+  const http = endpoint.protocol === 'https:' ? process.getBuiltinModule('https') : process.getBuiltinModule('http');
   const headers = { 'content-type': 'application/json', authorization: `Bearer ${key}` };
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {

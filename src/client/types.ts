@@ -25,6 +25,21 @@ export interface Held {
   expiresAt: Date;
 }
 
+/** A mandatory policy that the agent has still to acknowledge. */
+export interface Policy {
+  name: string;
+  /** Markdown. */
+  content: string;
+  version: number;
+}
+
+export interface PromptOptions {
+  /** The task at hand. Memories that bear on it go first. */
+  query?: string | undefined;
+  /** A size too small for the mandatory policies is an error. */
+  maxCharacters?: number | undefined;
+}
+
 export interface CallOptions {
   /** Cancels the wait for an answer or an approval, and aborts the tool. */
   signal?: AbortSignal | undefined;
@@ -39,6 +54,8 @@ export interface Options extends Pick<CallOptions, 'onHeld'> {
   key?: string | undefined;
   /** Your own name for the conversation. Left out, a new one. */
   session?: string | undefined;
+  /** Must put the policies before the model. Once it returns they are acknowledged, and the call is tried again. */
+  onPolicies?: ((policies: Policy[]) => unknown) | undefined;
   /** How long a check may take, and how long tools run on while the server is silent. Left out, 5000. */
   timeoutMs?: number | undefined;
 }

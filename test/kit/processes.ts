@@ -17,7 +17,7 @@ const unrelated = Object.entries(process.env).filter(
 
 /** Runs the built command. `exited` gives its exit code and all that it printed. */
 export function launch(build: string, args: string[], env = {}, options = {}) {
-  const child = spawn(process.execPath, [join(build, 'cli/main.js'), ...args], {
+  const child = spawn(process.execPath, [join(build, 'cli/main.cjs'), ...args], {
     env: { ...Object.fromEntries(unrelated), ...env },
     ...options,
   });

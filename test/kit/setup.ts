@@ -1,6 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { compile } from '../../scripts/compile.mjs';
 import { createInstallation, POSTGRES } from './processes.ts';
 
 /** Builds the command, and starts the servers that most tests share: two on PostgreSQL, else one. */
@@ -12,8 +12,7 @@ export default async function setup({ provide }) {
     rmSync(build, { recursive: true, force: true });
   };
   try {
-    const tsc = ['node_modules/typescript/bin/tsc', '--noCheck', '--outDir', build];
-    execFileSync(process.execPath, tsc, { stdio: 'inherit' });
+    compile(build);
     installation = await createInstallation(build);
     const [first, second = first] = await Promise.all([
       installation.start(),

@@ -1,4 +1,5 @@
 import { CheckreinError } from '../../client/request.ts';
+import { brief, type Context, GLANCE, hasNews } from './briefing.ts';
 import { forbiddenIn } from './protected.ts';
 import { type Hook, type HookInput, type HookOutput, isObject, type ToolInput } from './protocol.ts';
 import { sessionOf } from './session.ts';
@@ -12,6 +13,7 @@ interface Decision {
   outcome: string;
   reasons: { code: string; message: string }[];
   approval: { id: string; comment: string | null } | null;
+  agent: { context: Context };
 }
 
 interface Control {
@@ -101,7 +103,7 @@ async function answerTo({ ask, deadline }: Hook, id: string) {
 
 async function decide(hook: Hook, call: ToolInput, sessionId: string, requestId: string) {
   const query = `mutation($input: CheckInput!) {
-    check(input: $input) { outcome reasons { code message } approval { id comment } } }`;
+    check(input: $input) { outcome reasons { code message } approval { id comment } agent { ${GLANCE} } } }`;
   const input = { sessionId, requestId, tool: call.tool_name, arguments: call.tool_input };
   return (await hook.ask<{ check: Decision }>(query, { input })).check;
 }
@@ -133,15 +135,23 @@ export async function beforeCall(hook: Hook, input: HookInput): Promise<HookOutp
     decision = await decide(hook, call, sessionId, `${call.tool_use_id}/${id}`);
   }
 
-  const { outcome, reasons, approval } = decision;
-  if (outcome === 'ALLOW') {
-    if (!approval?.comment) return undefined;
-    const additionalContext = `Checkrein: A person approved this call, with the comment: ${approval.comment}`;
-    return { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } };
-  }
+  const { outcome, reasons, approval, agent } = decision;
   const reason = reasons.map(({ message }) => message).join(' ');
   const final = reasons.some(({ code }) => FINAL_REASONS.includes(code));
-  return final || outcome === 'PAUSED' ? stopped(hook, reason, final) : deny(reason);
+  if (final || outcome === 'PAUSED') return stopped(hook, reason, final);
+  if (reasons.some(({ code }) => code === 'NOT_ONBOARDED')) {
+    const advice = 'The policies come with this refusal, and are acknowledged for you; read them and call again.';
+    return brief(hook, call, deny(`${reason} ${advice}`));
+  }
+  const output = outcome === 'ALLOW' ? commented(approval?.comment) : deny(reason);
+  // The decision stands even if the news must wait for the next call.
+  return hasNews(hook, call, agent.context) ? brief(hook, call, output).catch(() => output) : output;
+}
+
+function commented(comment: string | null | undefined): HookOutput | undefined {
+  if (!comment) return undefined;
+  const additionalContext = `Checkrein: A person approved this call, with the comment: ${comment}`;
+  return { hookSpecificOutput: { hookEventName: 'PreToolUse', additionalContext } };
 }
 
 function statusOf({ hook_event_name, tool_name, tool_input, tool_response, is_interrupt }: ToolInput) {
@@ -161,5 +171,6 @@ export async function afterCall(hook: Hook, input: HookInput) {
     `mutation($input: ReportResultInput!) { reportResult(input: $input) { ${CONTROL} } }`,
     { input: { decisionId: decision.id, status: statusOf(call) } },
   );
-  return obey(hook, reportResult.agent.control);
+  const ending = await obey(hook, reportResult.agent.control);
+  return ending ?? (hasNews(hook, call) ? brief(hook, call) : undefined);
 }

@@ -1,10 +1,11 @@
 import { join, resolve } from 'node:path';
 import { CheckreinError, type Connection, request } from '../../client/request.ts';
+import { dataFolder } from '../../common/data-folder.ts';
 import { SetupError } from '../../common/errors.ts';
 import { personConnection } from '../connection.ts';
 import { safe } from '../output.ts';
 import { readIfThere, replaceFile } from './files.ts';
-import { dataFolder, keyFolder } from './protected.ts';
+import { keyFolder } from './protected.ts';
 import { type HookConfig, parseObject } from './protocol.ts';
 import { addHooks, readSettings } from './settings.ts';
 import { registerTools } from './tools.ts';
@@ -64,7 +65,13 @@ async function setUp({ settings = '.claude/settings.local.json', agent = 'claude
   const config: HookConfig = {
     url: admin.url,
     key: key ?? (await ensureKey(admin, id, saved?.key)),
-    protect: [...new Set([...(Array.isArray(saved?.protect) ? saved.protect : []), dataFolder(), path])],
+    protect: [
+      ...new Set([
+        ...(Array.isArray(saved?.protect) ? saved.protect : []),
+        dataFolder(process.env.CHECKREIN_DATA_DIR),
+        path,
+      ]),
+    ],
   };
   replaceFile(keyFile, `${JSON.stringify(config, null, 2)}\n`, 0o600);
   addHooks(path, keyFile);

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve, sep } from 'node:path';
+import { dataFolder } from '../../common/data-folder.ts';
 import type { ToolInput } from './protocol.ts';
 
 const MAX_PATH = 4096;
@@ -28,8 +29,6 @@ function expand(word: string) {
 
 /** Where the hook's key files are kept. */
 export const keyFolder = () => join(homedir(), '.config', 'checkrein');
-
-export const dataFolder = () => resolve(expand(process.env.CHECKREIN_DATA_DIR || '~/.checkrein'));
 
 /** The path with the links followed, as far as it exists. */
 function real(path: string) {
@@ -77,7 +76,12 @@ export function forbiddenIn({ tool_name, tool_input, cwd = process.cwd() }: Tool
   const settings = [CLAUDE_CONFIG_DIR || join(homedir(), '.claude'), join(CLAUDE_PROJECT_DIR, '.claude')].flatMap(
     (folder) => [resolve(folder, 'settings.json'), resolve(folder, 'settings.local.json')],
   );
-  const closed = [dataFolder(), keyFolder(), ...settings, ...protect.map((path) => resolve(path))]
+  const closed = [
+    dataFolder(process.env.CHECKREIN_DATA_DIR),
+    keyFolder(),
+    ...settings,
+    ...protect.map((path) => resolve(path)),
+  ]
     .flatMap((path) => [path, real(path)])
     .map(segments);
   const isClosed = (path: string) => {

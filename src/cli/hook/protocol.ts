@@ -2,6 +2,8 @@
 export interface HookInput {
   hook_event_name: string;
   session_id: string;
+  /** Set inside a subagent. */
+  agent_id?: string;
   cwd?: string;
 }
 
@@ -42,6 +44,8 @@ export interface Hook {
   protect: string[];
   /** The hook's file, unless the key came from the environment. */
   file: string | undefined;
+  /** Set by a handler, for what may only be done once the output is written. */
+  afterOutput?: () => Promise<void>;
 }
 
 /** The variable through which a settings file names the hook's file. */

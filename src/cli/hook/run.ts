@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { DEFAULT_URL, request } from '../../client/request.ts';
+import { atStart } from './briefing.ts';
 import { afterCall, beforeCall } from './calls.ts';
 import {
   FILE_VARIABLE,
@@ -23,6 +24,7 @@ interface HookEvent {
 
 /** The events that are handled, and so installed. */
 export const EVENTS = new Map<string, HookEvent>([
+  ['SessionStart', { handle: atStart, blocks: false }],
   ['PreToolUse', { handle: beforeCall, blocks: true }],
   ['PostToolUse', { handle: afterCall, blocks: false }],
   ['PostToolUseFailure', { handle: afterCall, blocks: false }],
@@ -43,6 +45,11 @@ async function readInput() {
   }
   return { ...input, hook_event_name, session_id };
 }
+
+const print = (output: HookOutput) =>
+  new Promise<void>((resolve, reject) => {
+    process.stdout.write(`${JSON.stringify(output)}\n`, (error) => (error ? reject(error) : resolve()));
+  });
 
 /** The saved admin key is never read, and the server refuses any key but an agent's. */
 function readHookConfig(file: string | undefined): HookConfig {
@@ -76,7 +83,7 @@ export async function run() {
     const ms = allowedMs();
     const deadline = Date.now() + ms;
     const requestMs = Math.min(ms, REQUEST_MS);
-    setTimeout(fail, ms + requestMs, 'No answer came in time.');
+    const timer = setTimeout(fail, ms + requestMs, 'No answer came in time.');
     const input = await readInput();
     const event = EVENTS.get(input.hook_event_name);
     if (event) {
@@ -84,8 +91,12 @@ export async function run() {
       const file = process.env[FILE_VARIABLE];
       const config = readHookConfig(file);
       const ask: Hook['ask'] = (query, variables) => request(config, query, variables, AbortSignal.timeout(requestMs));
-      const output = await event.handle({ ask, deadline, protect: config.protect, file }, input);
-      if (output) await new Promise((done) => process.stdout.write(`${JSON.stringify(output)}\n`, done));
+      const hook: Hook = { ask, deadline, protect: config.protect, file };
+      const output = await event.handle(hook, input);
+      if (output) await print(output);
+      // Claude Code reads the output only after exit code 0, so nothing may fail from here on.
+      clearTimeout(timer);
+      await hook.afterOutput?.().catch((error) => console.error(`The delivery is not recorded: ${error.message}`));
     }
     process.exit(0);
   } catch (error) {

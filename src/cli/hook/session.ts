@@ -3,8 +3,8 @@ import { type Hook, type HookInput, parseObject } from './protocol.ts';
 
 const KEPT = 32;
 
-// The cache only saves a request: one that is missing, torn or read-only does no harm.
-function attempt<T>(work: () => T) {
+/** For a cache, which does no harm when it is missing, torn or read-only. */
+export function attempt<T>(work: () => T) {
   try {
     return work();
   } catch {

@@ -26,7 +26,7 @@ export function readSettings(path: string) {
 }
 
 function entry(keyFile: string, blocks: boolean) {
-  const main = fileURLToPath(new URL('../main.js', import.meta.url));
+  const main = fileURLToPath(new URL('../main.cjs', import.meta.url));
   const command = `${FILE_VARIABLE}=${quoted(keyFile)} ${quoted(process.execPath)} ${quoted(main)} hook`;
   const hook = { type: 'command', command, timeout: HOST_TIMEOUT_SECONDS };
   // The shell's part blocks a hook that cannot start, also in versions of Claude Code without onFailure.

@@ -3,6 +3,7 @@ import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import { SetupError } from '../../common/errors.ts';
 import { kindOf } from '../../common/ids.ts';
+import { HANDLE, TOOL_NAME } from '../../common/names.ts';
 import { displayName, identifier, text } from '../../common/validate.ts';
 import { warn } from '../output.ts';
 import { counted } from '../words.ts';
@@ -34,10 +35,7 @@ const strict = <Shape extends z.ZodRawShape>(shape: Shape) =>
 
 const handle = z
   .string()
-  .regex(
-    /^[a-z0-9][\w.-]{0,63}$/i,
-    'a handle is 1 to 64 letters, digits, dots, dashes or underscores, and starts with a letter or digit',
-  )
+  .regex(HANDLE, 'a handle is 1 to 64 letters, digits, dots, dashes or underscores, and starts with a letter or digit')
   .refine((value) => kindOf(value.toLowerCase()) !== 'Agent', 'a handle must not start like an id');
 
 const agent = strict({
@@ -49,7 +47,7 @@ const agent = strict({
     .optional(),
 });
 
-const toolName = z.string().regex(/^[^\s\p{C}]{1,256}$/u, 'a name is 1 to 256 visible characters with no spaces');
+const toolName = z.string().regex(TOOL_NAME, 'a name is 1 to 256 visible characters with no spaces');
 
 const tool = strict({
   workflow: z.string({ error: ({ input }) => (input === undefined ? 'is required' : undefined) }),

@@ -5,6 +5,7 @@ import { differences } from '../../common/differences.ts';
 import { ApiError } from '../../common/errors.ts';
 import { kindOf, newId } from '../../common/ids.ts';
 import { present } from '../../common/maps.ts';
+import { HANDLE } from '../../common/names.ts';
 import { displayName, futureDate, type Maybe, optional, remark, validate } from '../../common/validate.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import type { Tier } from '../../engine/grid.ts';
@@ -27,10 +28,7 @@ export const agentRows = agentsUnder('agents:read', true);
 
 const handle = z
   .string()
-  .regex(
-    /^[a-z0-9][\w.-]{0,63}$/i,
-    'must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit',
-  )
+  .regex(HANDLE, 'must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit')
   .refine((value) => kindOf(value.toLowerCase()) !== 'Agent', 'must not start like an id');
 
 async function claimHandle(tx: Transaction, caller: Caller, wanted: string, claimant?: string) {

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { differences } from '../../common/differences.ts';
 import { ApiError, badInput } from '../../common/errors.ts';
 import { distinct, indexBy } from '../../common/maps.ts';
+import { TOOL_NAME } from '../../common/names.ts';
 import { identifier, type Maybe, optional, remark, text, validate } from '../../common/validate.ts';
 import { among } from '../../db/columns.ts';
 import type { Transaction } from '../../db/transaction.ts';
@@ -21,7 +22,7 @@ import { readToolSettings, readWorkflows, requireWorkflow } from '../permissions
 import { editGrid } from '../permissions/store.ts';
 import { gridEntries } from '../permissions/tables.ts';
 import type { Revision } from '../versions/store.ts';
-import { addTool, named, requireTool, TOOL_NAME } from './store.ts';
+import { addTool, named, requireTool } from './store.ts';
 import { type Tool, tools } from './tables.ts';
 
 const MAX_TOOLS_AT_ONCE = 1000;

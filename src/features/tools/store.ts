@@ -6,8 +6,6 @@ import { among } from '../../db/columns.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { type Tool, tools } from './tables.ts';
 
-export const TOOL_NAME = /^[^\s\p{C}]{1,256}$/u;
-
 export function addTool(tx: Transaction, actor: Actor, facts: Pick<Tool, 'name' | 'description' | 'discovered'>) {
   const tool: Tool = { ...facts, organizationId: tx.organizationId, id: newId('Tool'), createdAt: tx.now };
   tx.append(tools, tool);
