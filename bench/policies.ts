@@ -1,6 +1,6 @@
 import { newId } from '../src/common/ids.ts';
 import { createOrganization } from '../test/kit/organization.ts';
-import { acknowledge, archivePolicy, createPolicy, updatePolicy } from '../test/kit/policies.ts';
+import { acknowledge, addPolicy, archivePolicy, updatePolicy } from '../test/kit/policies.ts';
 import { interleave, median, table } from './kit/report.ts';
 
 const SIZES = [100, 10_000];
@@ -87,7 +87,7 @@ export async function run(url: string, installation, server) {
   }
   for (const [name, work] of Object.entries(WORK)) await compare(name, work);
   for (const [i, { admin }] of [small, large].entries()) {
-    await createPolicy(admin, { appliesTo: ids[i].slice(0, SIZES[i] / 10) });
+    await addPolicy(admin, { appliesTo: ids[i].slice(0, SIZES[i] / 10) });
   }
   await compare('The overview, when a policy lists a tenth of the agents', WORK['The overview']);
   await compare('Listing those that need renewal, likewise', ({ admin }) =>

@@ -2,8 +2,8 @@ import { expect } from 'vitest';
 import { test } from './kit/index.ts';
 import {
   acknowledge,
+  addPolicy,
   archivePolicy,
-  createPolicy,
   forceComplete,
   initiate,
   retire,
@@ -19,9 +19,9 @@ const lastChange = async (admin) =>
 
 test('the report says who acknowledged which version and when, and what is outstanding', async ({ admin, agent }) => {
   const forced = await admin.createAgent('forced');
-  const policy = await createPolicy(admin);
-  await createPolicy(admin, { name: 'Advice', enforcement: 'RECOMMENDED' });
-  await createPolicy(admin, { name: 'Background', enforcement: 'INFORMATIONAL' });
+  const policy = await addPolicy(admin);
+  await addPolicy(admin, { name: 'Advice', enforcement: 'RECOMMENDED' });
+  await addPolicy(admin, { name: 'Background', enforcement: 'INFORMATIONAL' });
   await acknowledge(agent, policy);
   const createdAt = await lastChange(admin);
   await updatePolicy(admin, policy, { content: 'Be kind.' });
@@ -46,7 +46,7 @@ test('the report says who acknowledged which version and when, and what is outst
 });
 
 test('as of a past date, it is the report that was given then', async ({ admin, agent }) => {
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   const past = [];
   for (const step of [
     () => acknowledge(agent, policy),
@@ -54,7 +54,7 @@ test('as of a past date, it is the report that was given then', async ({ admin, 
     () => admin.createAgent('later'),
     () => forceComplete(admin, agent),
     () => updatePolicy(admin, policy, { content: 'Be kind.' }),
-    () => createPolicy(admin, { name: 'First', priority: 0, appliesTo: ['later'] }),
+    () => addPolicy(admin, { name: 'First', priority: 0, appliesTo: ['later'] }),
     () => archivePolicy(admin, policy),
     () => retire(admin, agent),
   ]) {

@@ -3,8 +3,8 @@ import { seeded } from '../bench/kit/fleet.ts';
 import { NODES, parallel, test } from './kit/index.ts';
 import {
   acknowledge,
+  addPolicy,
   archivePolicy,
-  createPolicy,
   forceComplete,
   initiate,
   limitedBy,
@@ -88,7 +88,7 @@ test.for([1, 3, 4])('random edits and acknowledgements agree with a naive model,
 
   const seen = new Set();
   for (let step = 0; step < 60; step++) {
-    if (step % 25 < 1 || step === 1) policies.push(await createPolicy(admin, { appliesTo: audience() }));
+    if (step % 25 < 1 || step === 1) policies.push(await addPolicy(admin, { appliesTo: audience() }));
     else if (step === 45) {
       await retire(admin, agents[0].client);
       agents = agents.slice(1);

@@ -2,8 +2,8 @@ import { expect } from 'vitest';
 import { test as base, NODES, parallel, refusal } from './kit/index.ts';
 import {
   acknowledge,
+  addPolicy,
   archivePolicy,
-  createPolicy,
   forceComplete,
   initiate,
   retire,
@@ -27,7 +27,7 @@ async function state(agent) {
 
 test('from not started to completed, and through a renewal', async ({ admin, agent }) => {
   expect(await state(agent)).toBe('NOT_STARTED free');
-  const [a, b] = await parallel(2, () => createPolicy(admin));
+  const [a, b] = await parallel(2, () => addPolicy(admin));
   expect(await state(agent)).toBe('NOT_STARTED limited');
   expect(await agent.tries('search')).toBe('ALLOW');
   await initiate(admin, agent);
@@ -42,7 +42,7 @@ test('from not started to completed, and through a renewal', async ({ admin, age
 });
 
 test('a first acknowledgement starts it, and a repeat records nothing', async ({ admin, agent }) => {
-  const [policy] = await parallel(2, () => createPolicy(admin));
+  const [policy] = await parallel(2, () => addPolicy(admin));
   expect(await acknowledge(agent, policy, policy)).toBe('IN_PROGRESS');
   const head = () => admin.run('{ events(first: 1) { nodes { id } } }');
   const before = await head();
@@ -55,7 +55,7 @@ test.for([
   ['is renamed', {}, { name: 'Manners' }],
   ['becomes mandatory', { enforcement: 'RECOMMENDED' }, { enforcement: 'MANDATORY' }],
 ])('renewal is needed when a policy %s', async ([, first, edit], { admin, agent }) => {
-  const policy = await createPolicy(admin, first);
+  const policy = await addPolicy(admin, first);
   await acknowledge(agent, policy);
   expect(await state(agent)).toBe('COMPLETED free');
   const edited = await updatePolicy(admin, policy, edit);
@@ -66,18 +66,18 @@ test.for([
 
 test('renewal is needed when a policy newly applies', async ({ admin, agent }) => {
   await admin.createAgent('other');
-  const policy = await createPolicy(admin, { appliesTo: ['other'] });
+  const policy = await addPolicy(admin, { appliesTo: ['other'] });
   expect(await initiate(admin, agent)).toBe('COMPLETED');
   await updatePolicy(admin, policy, { appliesTo: ['*'] });
   expect(await state(agent)).toBe('NEEDS_RENEWAL limited');
 });
 
 test('a new priority, and policies that are not mandatory, limit nobody', async ({ admin, agent }) => {
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   await acknowledge(agent, policy);
   await updatePolicy(admin, policy, { priority: 0 });
   for (const enforcement of ['RECOMMENDED', 'INFORMATIONAL'])
-    await createPolicy(admin, { name: enforcement, enforcement });
+    await addPolicy(admin, { name: enforcement, enforcement });
   expect(await state(agent)).toBe('COMPLETED free');
   expect(await onboarding(agent, 'recommended { name }')).toEqual({ recommended: [{ name: 'RECOMMENDED' }] });
 });
@@ -90,24 +90,24 @@ test.for([
   'it completes when the last pending policy is %s, so a new one is a renewal',
   async ([, withdraw], { admin, agent }) => {
     await admin.createAgent('other');
-    const policy = await createPolicy(admin);
+    const policy = await addPolicy(admin);
     expect(await initiate(admin, agent)).toBe('IN_PROGRESS');
     await withdraw(admin, policy);
     expect(await state(agent)).toBe('COMPLETED free');
-    await createPolicy(admin);
+    await addPolicy(admin);
     expect(await state(agent)).toBe('NEEDS_RENEWAL limited');
   },
 );
 
 test('a superseded version is a CONFLICT, and nothing sent with it counts', async ({ admin, agent }) => {
-  const [a, b] = await parallel(2, () => createPolicy(admin));
+  const [a, b] = await parallel(2, () => addPolicy(admin));
   await updatePolicy(admin, b, { content: 'Be kind.' });
   expect(await refusal(acknowledge(agent, a, b))).toMatchObject({ code: 'CONFLICT' });
   expect(await state(agent)).toBe('NOT_STARTED limited');
 });
 
 test('an acknowledgement that races an edit never covers the new wording', async ({ admin, agent }) => {
-  let policy = await createPolicy(admin);
+  let policy = await addPolicy(admin);
   await acknowledge(agent, policy);
   for (let round = 0; round < 10; round++) {
     const read = await updatePolicy(admin, policy, { content: `Read ${round}` });
@@ -127,7 +127,7 @@ test('an acknowledgement that races an edit never covers the new wording', async
 });
 
 test('re-initiating sets every acknowledgement aside', async ({ admin, agent }) => {
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   await acknowledge(agent, policy);
   expect(await state(agent)).toBe('COMPLETED free');
   await initiate(admin, agent, 'reinitiate');
@@ -137,7 +137,7 @@ test('re-initiating sets every acknowledgement aside', async ({ admin, agent }) 
 });
 
 test("force-complete needs a reason, shows as forced, and covers only today's versions", async ({ admin, agent }) => {
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   expect(await state(agent)).toBe('NOT_STARTED limited');
   for (const reason of ['', ' \n'])
     expect(await refusal(forceComplete(admin, agent, reason))).toMatchObject({ field: 'reason' });
@@ -151,14 +151,14 @@ test("force-complete needs a reason, shows as forced, and covers only today's ve
 });
 
 test('it no longer shows as forced once the forced policy is only context', async ({ admin, agent }) => {
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   await forceComplete(admin, agent);
   await updatePolicy(admin, policy, { enforcement: 'INFORMATIONAL', content: 'Other words.' });
   expect(await onboarding(agent, 'forced')).toEqual({ forced: false });
 });
 
 test('a paused agent cannot acknowledge, and a retired one cannot be onboarded', async ({ admin, agent }) => {
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   await admin.intervene('pause', agent);
   expect(await refusal(acknowledge(agent, policy))).toMatchObject({ code: 'PAUSED' });
   await retire(admin, agent);
@@ -168,7 +168,7 @@ test('a paused agent cannot acknowledge, and a retired one cannot be onboarded',
 
 test('checkPolicyChanges lists the stale agents with what changed, and tells them', async ({ admin, agent }) => {
   const [renewed] = await parallel(2, (i) => admin.createAgent(`agent-${i}`));
-  const policy = await createPolicy(admin, { content: 'One' });
+  const policy = await addPolicy(admin, { content: 'One' });
   await acknowledge(agent, policy);
   await updatePolicy(admin, policy, { content: 'Two' });
   await acknowledge(renewed, await updatePolicy(admin, policy, { content: 'Three' }));
@@ -192,9 +192,9 @@ test.for(['ws', 'sse'])(
     const heard = (status, ...texts) => ({ status, pending: texts.map((content) => ({ content })) });
     expect([await mine.next(), await theirs.next()]).toEqual([heard('NOT_STARTED'), heard('NOT_STARTED')]);
 
-    await createPolicy(admin, { content: 'Theirs', appliesTo: ['other'] });
+    await addPolicy(admin, { content: 'Theirs', appliesTo: ['other'] });
     expect(await theirs.next()).toEqual(heard('NOT_STARTED', 'Theirs'));
-    const policy = await createPolicy(admin, { content: 'Ours' });
+    const policy = await addPolicy(admin, { content: 'Ours' });
     expect([await mine.next(), await theirs.next()]).toEqual([
       heard('NOT_STARTED', 'Ours'),
       heard('NOT_STARTED', 'Theirs', 'Ours'),

@@ -1,12 +1,12 @@
 import { expect } from 'vitest';
 import { NODES, parallel, test } from './kit/index.ts';
-import { acknowledge, archivePolicy, createPolicy, initiate, retire } from './kit/policies.ts';
+import { acknowledge, addPolicy, archivePolicy, initiate, retire } from './kit/policies.ts';
 
 test('one query gives the state of the organization', async ({ admin, agent }) => {
   const [paused, killed, retired] = await parallel(3, (i) => admin.createAgent(`agent-${i}`));
-  await acknowledge(agent, await createPolicy(admin, { category: 'SECURITY' }));
-  await createPolicy(admin, { category: 'BRAND_VOICE', enforcement: 'RECOMMENDED' });
-  await archivePolicy(admin, await createPolicy(admin));
+  await acknowledge(agent, await addPolicy(admin, { category: 'SECURITY' }));
+  await addPolicy(admin, { category: 'BRAND_VOICE', enforcement: 'RECOMMENDED' });
+  await archivePolicy(admin, await addPolicy(admin));
   await initiate(admin, paused);
   await agent.check('refund');
   await retire(admin, retired);

@@ -2,8 +2,8 @@ import { expect } from 'vitest';
 import { NODES, parallel, refusal, test } from './kit/index.ts';
 import {
   acknowledge,
+  addPolicy,
   archivePolicy,
-  createPolicy,
   limitedBy,
   restorePolicy,
   retire,
@@ -25,7 +25,7 @@ const history = async (client, { id }, fields = 'number') =>
     .versions;
 
 test('Markdown comes back exactly as written, in every version', async ({ admin }) => {
-  const policy = await createPolicy(admin, { content: MARKDOWN });
+  const policy = await addPolicy(admin, { content: MARKDOWN });
   await updatePolicy(admin, policy, { content: '  indented\n\n' });
   expect((await history(admin.on(NODES[1]), policy, 'content')).nodes).toEqual([
     { content: '  indented\n\n' },
@@ -34,7 +34,7 @@ test('Markdown comes back exactly as written, in every version', async ({ admin 
 });
 
 test('CRLF or a BOM makes no version, and beside another change it is no rewording', async ({ admin, agent }) => {
-  const policy = await createPolicy(admin, { content: 'One\nTwo\n' });
+  const policy = await addPolicy(admin, { content: 'One\nTwo\n' });
   await acknowledge(agent, policy);
   for (const content of ['One\r\nTwo\r\n', '\uFEFFOne\nTwo\n', '\uFEFFOne\r\nTwo\n', 'One\nTwo\n', undefined]) {
     expect(await updatePolicy(admin, policy, { content, name: 'Rules', note: 'Saved' })).toEqual(policy);
@@ -45,7 +45,7 @@ test('CRLF or a BOM makes no version, and beside another change it is no rewordi
 });
 
 test('an edit has a diff, and restoring adds a version', async ({ admin }) => {
-  const policy = await createPolicy(admin, { content: 'One\nTwo' });
+  const policy = await addPolicy(admin, { content: 'One\nTwo' });
   const edited = await updatePolicy(admin, policy, { content: 'One\nThree', note: 'Why', expectedVersion: 1 });
   expect(edited.current).toMatchObject({ number: 2, note: 'Why', diff: '- Two\n+ Three' });
   expect(await refusal(updatePolicy(admin, policy, { priority: 0, expectedVersion: 1 }))).toMatchObject({
@@ -64,7 +64,7 @@ test('an edit has a diff, and restoring adds a version', async ({ admin }) => {
 
 test('an archived policy binds nobody, and keeps its acknowledgements', async ({ admin }) => {
   const [early, late] = await parallel(2, (i) => admin.createAgent(`agent-${i}`, 'ACT'));
-  const policy = await createPolicy(admin);
+  const policy = await addPolicy(admin);
   await acknowledge(early, policy);
   await archivePolicy(admin, policy);
   expect([await names(admin), await names(admin, 'archived: true'), await names(early, 'archived: true')]).toEqual([
@@ -93,9 +93,9 @@ test('templates applied twice, even at once, add nothing and undo nothing', asyn
 });
 
 test('lists go by priority, and filter and search the current version', async ({ admin, agent }) => {
-  await createPolicy(admin, { name: 'Ten', priority: 10, category: 'SECURITY', content: 'Café keys' });
-  await createPolicy(admin, { name: 'Nine', priority: 9, enforcement: 'INFORMATIONAL', appliesTo: ['worker'] });
-  await updatePolicy(admin, await createPolicy(admin, { name: 'Zero', content: 'Cafe' }), {
+  await addPolicy(admin, { name: 'Ten', priority: 10, category: 'SECURITY', content: 'Café keys' });
+  await addPolicy(admin, { name: 'Nine', priority: 9, enforcement: 'INFORMATIONAL', appliesTo: ['worker'] });
+  await updatePolicy(admin, await addPolicy(admin, { name: 'Zero', content: 'Cafe' }), {
     priority: 0,
     content: 'Tea',
   });
@@ -110,8 +110,8 @@ test('lists go by priority, and filter and search the current version', async ({
 
 test('an agent sees only what applies to it', async ({ admin, agent }) => {
   const other = await admin.createAgent('other');
-  const hidden = await createPolicy(admin, { name: 'Payroll', content: 'Salaries', appliesTo: ['other'] });
-  const widened = await createPolicy(admin, { content: 'Salaries', appliesTo: ['other'] });
+  const hidden = await addPolicy(admin, { name: 'Payroll', content: 'Salaries', appliesTo: ['other'] });
+  const widened = await addPolicy(admin, { content: 'Salaries', appliesTo: ['other'] });
   await updatePolicy(admin, widened, { content: 'Holidays', appliesTo: ['other', 'worker'] });
 
   expect([await names(agent), await names(agent, 'search: "salaries"')]).toEqual([['Rules'], []]);
@@ -144,7 +144,7 @@ test('agentsLimitedBy names exactly the agents that the edit then limits', async
     return agents.filter((_, i) => outcomes[i] !== 'ALLOW').map(({ handle }) => handle);
   };
   expect(await limitedBy(admin, null, { enforcement: 'MANDATORY' })).toEqual(['agent-0', 'agent-1', 'agent-2']);
-  let policy = await createPolicy(admin, { appliesTo: ['agent-0'] });
+  let policy = await addPolicy(admin, { appliesTo: ['agent-0'] });
   await acknowledge(agents[0], policy);
   for (const [input, expected] of [
     [{ priority: 1, category: 'SECURITY', content: '\uFEFFBe brief.' }, []],
@@ -169,10 +169,10 @@ test('bad input is refused by the name of its field', async ({ admin }) => {
     { priority: -1 },
     { appliesTo: [] },
   ]) {
-    const { code, field } = await refusal(createPolicy(admin, input));
+    const { code, field } = await refusal(addPolicy(admin, input));
     expect([code, field]).toEqual(['BAD_USER_INPUT', Object.keys(input)[0]]);
   }
-  expect(await refusal(createPolicy(admin, { content: 'a'.repeat(100_001) }))).toMatchObject({ field: 'content' });
-  expect(await refusal(createPolicy(admin, { appliesTo: ['nobody'] }))).toMatchObject({ code: 'NOT_FOUND' });
+  expect(await refusal(addPolicy(admin, { content: 'a'.repeat(100_001) }))).toMatchObject({ field: 'content' });
+  expect(await refusal(addPolicy(admin, { appliesTo: ['nobody'] }))).toMatchObject({ code: 'NOT_FOUND' });
   expect(await names(admin)).toEqual([]);
 });

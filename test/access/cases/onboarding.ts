@@ -1,7 +1,7 @@
-import { createPolicy } from '../../kit/policies.ts';
+import { addPolicy } from '../../kit/policies.ts';
 import { ADMINS, type Case, type Cases, EVERYONE, SELF } from '../scene.ts';
 
-const versionId = async ({ admin, agent }) => (await createPolicy(admin, { appliesTo: [agent.id] })).current.id;
+const versionId = async ({ admin, agent }) => (await addPolicy(admin, { appliesTo: [agent.id] })).current.id;
 
 const steer = (field: string, more = ''): Case => [
   ADMINS,

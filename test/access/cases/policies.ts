@@ -1,7 +1,7 @@
-import { createPolicy } from '../../kit/policies.ts';
+import { addPolicy } from '../../kit/policies.ts';
 import { ADMINS, type Case, type Cases, EVERYONE, READERS } from '../scene.ts';
 
-const written = ({ admin, agent }) => createPolicy(admin, { appliesTo: [agent.id] });
+const written = ({ admin, agent }) => addPolicy(admin, { appliesTo: [agent.id] });
 const about = (text: (id: string) => string) => async (scene) => text((await written(scene)).id);
 const edit = (text: Case[2]): Case => [ADMINS, 'policies:update', text];
 
