@@ -4,7 +4,7 @@ import { distinct } from '../common/maps.ts';
 
 const MAX_QUERY = 1000;
 /** Each costs a pass over every row. The shortest words, which say least, are the ones left out. */
-const MAX_TERMS = 12;
+const MAX_TERMS = 10;
 
 /** Letters that Unicode does not take apart into a base and an accent. */
 const PLAIN: Record<string, string> = {
