@@ -1,28 +1,31 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { request } from '../src/client/request.ts';
 import { OWNER_KEY } from '../test/kit/processes.ts';
 import { interleave, median, table } from './kit/report.ts';
 
-const ROUNDS = 200;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 200);
 
 /** The hook's whole process, from spawn to exit, against a Node that does nothing. */
 export async function run(url: string) {
   const home = mkdtempSync(join(tmpdir(), 'checkrein-bench-'));
   const main = resolve(process.env.BENCH_BUILD ?? 'dist', 'cli/main.cjs');
-  const time = (args: string[], env = {}, input = '') => {
+  const time = ([program, ...args]: string[], env = {}, input = '') => {
     const start = performance.now();
-    const { status, stdout, stderr } = spawnSync(process.execPath, args, {
+    const { status, stdout, stderr } = spawnSync(program, args, {
       cwd: home,
       env: { HOME: home, ...env },
       input,
     });
-    if (status !== 0 || (input && stdout.length > 0)) throw new Error(`${args.join(' ')}: ${stdout}${stderr}`);
+    if (status !== 0 || (input.includes('ToolUse') && stdout.length > 0))
+      throw new Error(`${args.join(' ')}: ${stdout}${stderr}`);
     return performance.now() - start;
   };
   try {
-    time([main, 'hook', 'install', '--tier', 'ACT'], { CHECKREIN_URL: url, CHECKREIN_KEY: OWNER_KEY });
+    const node = process.execPath;
+    time([node, main, 'hook', 'install', '--tier', 'ACT'], { CHECKREIN_URL: url, CHECKREIN_KEY: OWNER_KEY });
     const keys = join(home, '.config/checkrein');
     const env = { CHECKREIN_HOOK_FILE: join(keys, readdirSync(keys)[0]) };
     const call = {
@@ -31,14 +34,25 @@ export async function run(url: string) {
       tool_name: 'Bash',
       tool_input: { command: 'npm test -- a.test.ts' },
     };
-    const hook = (hook_event_name: string, id: number) =>
-      time([main, 'hook'], env, JSON.stringify({ ...call, hook_event_name, tool_use_id: `toolu_${id}` }));
+    const { hooks } = JSON.parse(readFileSync(join(home, '.claude/settings.local.json'), 'utf8'));
     let calls = 0;
+    const event = (hook_event_name: string) =>
+      JSON.stringify({ ...call, hook_event_name, tool_use_id: `toolu_${calls}` });
+    const direct = (name: string) => time([node, main, 'hook'], env, event(name));
+    const installed = (name: string) => time(['/bin/sh', '-c', hooks[name][0].hooks[0].command], {}, event(name));
+    const fresh = (fire: typeof direct) => {
+      calls++;
+      return fire('PreToolUse');
+    };
+    await request({ url, key: OWNER_KEY }, 'mutation { applyPolicyTemplates { id } }');
+    direct('SessionStart');
     const results = await interleave(
       {
-        'node -e 0': async () => time(['-e', '0']),
-        'PreToolUse, allowed': async () => hook('PreToolUse', ++calls),
-        PostToolUse: async () => hook('PostToolUse', calls),
+        'node -e 0': async () => time([node, '-e', '0']),
+        'PreToolUse, allowed': async () => fresh(direct),
+        PostToolUse: async () => direct('PostToolUse'),
+        'PreToolUse, as installed': async () => fresh(installed),
+        'PostToolUse, as installed': async () => installed('PostToolUse'),
       },
       ROUNDS,
     );

@@ -129,14 +129,18 @@ describe('hook install', () => {
 
 describe('hook', () => {
   test('is silent on allowed calls, follows sessions and reports results', async ({ admin }) => {
-    const { fire, before } = await installed(admin, '--tier', 'ACT');
+    const { home, fire, before } = await installed(admin, '--tier', 'ACT');
     const calls = [
       ['PostToolUse', bash('ls', { tool_use_id: 'a' })],
       ['PostToolUseFailure', bash('ls', { tool_use_id: 'b' })],
       ['PostToolUseFailure', bash('ls', { tool_use_id: 'c', session_id: 'two', is_interrupt: true })],
     ];
     for (const [, call] of calls) expect(await before(call)).toEqual(SILENT);
-    for (const [event, call] of calls) expect(await fire(event, call)).toEqual(SILENT);
+    for (const [event, call] of calls) {
+      expect(await fire(event, call)).toEqual(SILENT);
+      // The later results must find their decisions in the log.
+      fs.rmSync(join(home, '.config/checkrein/conversations'), { recursive: true, force: true });
+    }
     expect((await log(admin)).map((d) => `${d.requestId} ${d.session.externalId} ${d.result.status}`)).toEqual([
       'c two UNKNOWN',
       'b one FAILED',

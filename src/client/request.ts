@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { readText } from './read.ts';
 
 export const DEFAULT_URL = 'http://127.0.0.1:4000';
 
@@ -55,7 +56,7 @@ export async function send<Data>(
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       http.request(endpoint, { method: 'POST', headers, signal }, resolve).on('error', reject).end(body);
     });
-    const text = Buffer.concat(await response.toArray()).toString();
+    const text = await readText(response);
     if (!response.headers['content-type']?.includes('json')) throw new Error(`HTTP status ${response.statusCode}`);
     return JSON.parse(text);
   } catch (cause) {

@@ -1,5 +1,6 @@
 import { CheckreinError } from '../../client/request.ts';
 import { brief, type Context, GLANCE, hasNews } from './briefing.ts';
+import { keepDecision, takeDecision } from './ledger.ts';
 import { forbiddenIn } from './protected.ts';
 import { type Hook, type HookInput, type HookOutput, isObject, type ToolInput } from './protocol.ts';
 import { sessionOf } from './session.ts';
@@ -10,6 +11,7 @@ const MAX_PAGES = 20;
 const LOOKBACK_MS = 3_600_000;
 
 interface Decision {
+  id: string;
   outcome: string;
   reasons: { code: string; message: string }[];
   approval: { id: string; comment: string | null } | null;
@@ -103,7 +105,7 @@ async function answerTo({ ask, deadline }: Hook, id: string) {
 
 async function decide(hook: Hook, call: ToolInput, sessionId: string, requestId: string) {
   const query = `mutation($input: CheckInput!) {
-    check(input: $input) { outcome reasons { code message } approval { id comment } agent { ${GLANCE} } } }`;
+    check(input: $input) { id outcome reasons { code message } approval { id comment } agent { ${GLANCE} } } }`;
   const input = { sessionId, requestId, tool: call.tool_name, arguments: call.tool_input };
   return (await hook.ask<{ check: Decision }>(query, { input })).check;
 }
@@ -143,6 +145,7 @@ export async function beforeCall(hook: Hook, input: HookInput): Promise<HookOutp
     const advice = 'The policies come with this refusal, and are acknowledged for you; read them and call again.';
     return brief(hook, call, deny(`${reason} ${advice}`));
   }
+  if (outcome === 'ALLOW') keepDecision(hook, call, decision.id);
   const output = outcome === 'ALLOW' ? commented(approval?.comment) : deny(reason);
   // The decision stands even if the news must wait for the next call.
   return hasNews(hook, call, agent.context) ? brief(hook, call, output).catch(() => output) : output;
@@ -161,15 +164,19 @@ function statusOf({ hook_event_name, tool_name, tool_input, tool_response, is_in
   return goesOn ? 'UNKNOWN' : 'SUCCEEDED';
 }
 
-/** Finds the call's decision in the log, so that a call that never reports leaves nothing behind on disk. */
-export async function afterCall(hook: Hook, input: HookInput) {
-  const call = toolInput(input);
+async function loggedDecision(hook: Hook, call: ToolInput) {
   const filter = { sessionId: await sessionOf(hook, call), tool: call.tool_name };
   const decision = await findAllowed(hook, filter, ({ requestId }) => requestId?.split('/')[0] === call.tool_use_id);
   if (!decision) throw new Error('No allowed call matches this result.');
+  return decision.id;
+}
+
+export async function afterCall(hook: Hook, input: HookInput) {
+  const call = toolInput(input);
+  const decisionId = takeDecision(hook, call) || (await loggedDecision(hook, call));
   const { reportResult } = await hook.ask<{ reportResult: { agent: { control: Control } } }>(
     `mutation($input: ReportResultInput!) { reportResult(input: $input) { ${CONTROL} } }`,
-    { input: { decisionId: decision.id, status: statusOf(call) } },
+    { input: { decisionId, status: statusOf(call) } },
   );
   const ending = await obey(hook, reportResult.agent.control);
   return ending ?? (hasNews(hook, call) ? brief(hook, call) : undefined);

@@ -1,7 +1,7 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync, unlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { keyFolder } from './protected.ts';
-import { type Hook, type HookInput, parseObject } from './protocol.ts';
+import { type Hook, type HookInput, parseObject, type ToolInput } from './protocol.ts';
 import { attempt } from './session.ts';
 
 const KEPT_MS = 30 * 86_400_000;
@@ -14,7 +14,7 @@ export interface Ledger {
   behind: boolean;
 }
 
-const folder = () => join(keyFolder(), 'delivered');
+const folder = () => join(keyFolder(), 'conversations');
 
 /** A subagent shares its session's id, but not its context. */
 const pathOf = ({ file = '' }: Hook, { session_id, agent_id = '' }: HookInput) =>
@@ -24,16 +24,33 @@ export function readLedger(hook: Hook, input: HookInput): Ledger {
   return { told: {}, behind: false, ...attempt(() => parseObject(readFileSync(pathOf(hook, input), 'utf8'))) };
 }
 
-export function writeLedger(hook: Hook, input: HookInput, ledger: Ledger) {
+function write(path: string, text: string) {
   mkdirSync(folder(), { recursive: true, mode: 0o700 });
-  writeFileSync(pathOf(hook, input), JSON.stringify(ledger), { mode: 0o600 });
+  writeFileSync(path, text, { mode: 0o600 });
 }
 
-/** Forgets this conversation, and those of long ago. */
+export const writeLedger = (hook: Hook, input: HookInput, ledger: Ledger) =>
+  write(pathOf(hook, input), JSON.stringify(ledger));
+
+const callPath = (hook: Hook, call: ToolInput) => `${pathOf(hook, call)}+${encodeURIComponent(call.tool_use_id)}`;
+
+/** Saves the call's report a search of the log. */
+export function keepDecision(hook: Hook, call: ToolInput, id: string) {
+  attempt(() => write(callPath(hook, call), id));
+}
+
+export const takeDecision = (hook: Hook, call: ToolInput) =>
+  attempt(() => {
+    const id = readFileSync(callPath(hook, call), 'utf8');
+    unlinkSync(callPath(hook, call));
+    return id;
+  });
+
+/** Forgets this conversation, and whatever was written long ago. */
 export function clearLedger(hook: Hook, input: HookInput) {
-  attempt(() => rmSync(pathOf(hook, input)));
+  attempt(() => unlinkSync(pathOf(hook, input)));
   for (const name of attempt(() => readdirSync(folder())) ?? []) {
     const path = join(folder(), name);
-    attempt(() => statSync(path).mtimeMs < Date.now() - KEPT_MS && rmSync(path));
+    attempt(() => statSync(path).mtimeMs < Date.now() - KEPT_MS && unlinkSync(path));
   }
 }

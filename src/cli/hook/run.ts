@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { readText } from '../../client/read.ts';
 import { DEFAULT_URL, request } from '../../client/request.ts';
 import { atStart } from './briefing.ts';
 import { afterCall, beforeCall } from './calls.ts';
@@ -31,14 +32,10 @@ export const EVENTS = new Map<string, HookEvent>([
 ]);
 
 async function readInput() {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    size += chunk.length;
-    if (size > MAX_INPUT_BYTES) throw new Error("The hook's input is larger than 64 MiB.");
-    chunks.push(chunk);
-  }
-  const input = parseObject(Buffer.concat(chunks).toString());
+  const text = await readText(process.stdin, (bytes) => {
+    if (bytes > MAX_INPUT_BYTES) process.stdin.destroy(new Error("The hook's input is larger than 64 MiB."));
+  });
+  const input = parseObject(text);
   const { hook_event_name, session_id } = input ?? {};
   if (typeof hook_event_name !== 'string' || typeof session_id !== 'string' || !session_id) {
     throw new Error("The hook's input must be a JSON object with hook_event_name and session_id.");
