@@ -25,7 +25,7 @@ const client = '^src/client/';
 /** All that the engine may use from outside src/: pure computation. */
 const pureModules = [
   '^(node:)?crypto$',
-  'node_modules/(@marcbachmann/cel-js|lru-cache|re2js|safe-stable-stringify|zod)/',
+  'node_modules/(@marcbachmann/cel-js|lru-cache|re2js|safe-stable-stringify|smol-toml|zod)/',
 ];
 
 const forbid = (name, from, to) => ({ name, severity: 'error', from, to });

@@ -98,6 +98,22 @@ program
   .option('--tier <tier>', 'observe, assist or act', filled)
   .action(async (options) => (await import('./hook/install.ts')).install(options));
 
+const policy = program.command('policy').description('check and test a flow policy, with no server');
+
+policy
+  .command('check')
+  .description('load a flow policy, and show its faults and warnings')
+  .argument('<policy>', 'the root TOML file', filled)
+  .action(async (file) => (await import('./policy/check.ts')).check(file));
+
+policy
+  .command('test')
+  .description('run trajectory tests against a flow policy')
+  .argument('<policy>', 'the root TOML file', filled)
+  .argument('<tests...>', '.appa files, or folders of them')
+  .option('--internal-domain <domains...>', 'e-mail domains that are `internal`, if the policy names no source')
+  .action(async (file, tests, options) => (await import('./policy/test.ts')).test(file, tests, options));
+
 program
   .command('admin-key')
   .description("issue a new admin key, from the server's own shell and with its settings")
