@@ -2,15 +2,21 @@ import { once } from 'node:events';
 import type { RequestListener } from 'node:http';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from './common/logger.ts';
+import { present } from './common/maps.ts';
 import { createMetrics } from './common/metrics.ts';
+import { Outbound } from './common/outbound.ts';
 import { repeat } from './common/repeat.ts';
 import type { Config } from './config.ts';
 import { openDatabase } from './db/database.ts';
 import { Ledger } from './db/ledger.ts';
 import { announceExpiries } from './features/approvals/store.ts';
+import { startRetention } from './features/audit/retention.ts';
+import { findSecret } from './features/credentials/secret.ts';
+import { Vault } from './features/credentials/vault.ts';
 import { Authenticator } from './features/keys/authenticator.ts';
 import { createSignIn } from './features/keys/sign-in.ts';
-import { firstStart } from './features/organizations/first-start.ts';
+import { startCourier } from './features/notifications/courier.ts';
+import { findOwner, firstStart } from './features/organizations/first-start.ts';
 import { answerRecoveries } from './features/organizations/recovery.ts';
 import { Gate } from './gate/gate.ts';
 import { errorPresenter } from './graphql/errors.ts';
@@ -44,10 +50,13 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   const adminKey = await firstStart(db, ledger, config, logger);
   if (adminKey) onAdminKey(adminKey);
 
+  const vault = new Vault(await findSecret(config));
+  const outbound = new Outbound(config.allowHosts, present(await findOwner(db)).id);
+  const stopCourier = startCourier({ db, vault, outbound }, ledger, logger);
   const gate = new Gate(ledger, logger, metrics);
   const streams = new Streams(database, ledger, logger, metrics);
   const api: Api = {
-    executor: new Executor(schema, { db, ledger, gate, streams }, errorPresenter(logger, metrics)),
+    executor: new Executor(schema, { db, ledger, gate, streams, outbound, vault }, errorPresenter(logger, metrics)),
     authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
     streams,
     logger,
@@ -62,6 +71,8 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     () => announceExpiries(db, ledger),
     (err) => logger.debug({ err }, 'Cannot expire approvals'),
   );
+
+  const stopRetention = startRetention(db, ledger, (err) => logger.warn({ err }, 'Cannot erase old arguments'));
 
   listener.route({
     upgrade: sockets.upgrade,
@@ -79,7 +90,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     listener.route(undefined);
     const closed = once(server.close(), 'close');
     stopRecoveries?.();
-    await Promise.all([gate.close(), stopExpiries()]);
+    await Promise.all([gate.close(), stopExpiries(), stopCourier(), stopRetention()]);
     // The last batch's answers go out before their sockets close.
     await nextTurn();
     sockets.close();
@@ -89,6 +100,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     clearInterval(sweeping);
     server.closeAllConnections();
     sockets.terminate();
+    await outbound.close();
     await database.close();
   }
 

@@ -61,6 +61,8 @@ const FORGERIES = [
   ['events', 2, ...swap('events', 2, 3)],
   ['decisions', 2, `update decisions set outcome = 'DENY' where $own and sequence = 2`],
   ['decisions', 1, `update decisions set arguments = '{"a":1}' where $own and sequence = 1`],
+  ['decisions', 1, 'update decisions set arguments = null where $own and sequence = 1'],
+  ['decisions', 2, 'update decisions set arguments = null, erasure_event = 3 where $own and sequence = 2'],
   ['decisions', 1, 'delete from decisions where $own and sequence = 1'],
   ['decisions', 1, ...swap('decisions', 1, 2)],
   ['decisions', 3, `update results set status = 'FAILED' where $own and sequence = 3`],
@@ -88,6 +90,16 @@ test('the database refuses to change history, and verifyAuditLog finds what its 
       ]) {
         await expect(sql.unsafe(statement)).rejects.toThrow(`${table} is append-only`);
       }
+    }
+    const erasure = 'arguments = null, call_hash = null, erasure_event = 1';
+    for (const change of [
+      'arguments = null',
+      'erasure_event = 1',
+      `arguments = '{}', erasure_event = 1`,
+      `${erasure}, outcome = 'DENY'`,
+      `${erasure}, request_id = 'was null'`,
+    ]) {
+      await expect(sql.unsafe(`update decisions set ${change}`), change).rejects.toThrow('decisions is append-only');
     }
     for (const table of ['events', 'decisions', 'results'])
       await sql.unsafe(`alter table ${table} disable trigger user`);

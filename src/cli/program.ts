@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { CheckreinError } from '../client/request.ts';
 import { SetupError } from '../common/errors.ts';
 import { visible } from '../common/visible.ts';
@@ -86,6 +86,27 @@ remote('setup', "create a fleet's agents, tiers and tools from a TOML file")
   .argument('<file>', 'the fleet file', filled)
   .option('--dry-run', 'show what would change, and change nothing')
   .action(async (file, options) => (await import('./setup.ts')).setup(file, options));
+
+const audit = program.command('audit').description('export the audit logs, and verify an export');
+
+audit
+  .command('export')
+  .description('write one log to a file or to standard output')
+  .addArgument(audit.createArgument('<log>', 'decisions come with their results').choices(['events', 'decisions']))
+  .option('--since <time>', 'from this day (UTC) or moment on', filled)
+  .option('--until <time>', 'before this day (UTC) or moment', filled)
+  .addOption(new Option('--format <format>', 'by default jsonl, or csv for a .csv file').choices(['jsonl', 'csv']))
+  .option('--output <file>', 'a new file', filled)
+  .action(async (log, options) => (await import('./audit/export.ts')).exportLog(log, options));
+
+audit
+  .command('verify')
+  .description('check an export, with no server')
+  .argument('<file>', 'an export in JSON Lines', filled)
+  .option('--head <hash>', 'a head hash noted earlier, which the log must still hold', filled)
+  .option('--events <file>', 'an export of events, which must log each erasure', filled)
+  .option('--json', 'print JSON, for scripts')
+  .action(async (file, options) => (await import('./audit/verify.ts')).verify(file, options));
 
 program
   .command('hook')

@@ -19,7 +19,7 @@ export const EVENT_TYPES = {
   APPROVAL_REJECTED: 'A person rejected a held call.',
   APPROVAL_USED: 'An approved call was allowed.',
   APPROVAL_EXPIRED: 'An approval was not answered, or not used, in time.',
-  APPROVAL_CANCELLED: "An approval's session ended.",
+  APPROVAL_CANCELLED: "An approval's session ended, or its arguments were erased.",
   GRANT_CREATED: 'An agent was granted a tool for a while.',
   GRANT_REVOKED: 'A grant was ended early.',
   POLICY_CREATED: 'A written policy was created.',
@@ -34,6 +34,16 @@ export const EVENT_TYPES = {
   MEMORY_DELETED: 'A memory was deleted.',
   MEMORIES_DECAYED: "An agent's stale memories were lowered one step.",
   MEMORIES_PRUNED: "An agent's expired memories were removed.",
+  ARGUMENTS_ERASED: 'The arguments of some decisions were erased, on request or for their age.',
+  CREDENTIAL_SET: 'A credential was stored or replaced.',
+  CREDENTIAL_DELETED: 'A credential was deleted.',
+  CHANNEL_CREATED: 'A notification channel was added.',
+  CHANNEL_UPDATED: "A notification channel's name, severity or switch changed.",
+  CHANNEL_TESTED: 'A test was sent to a notification channel.',
+  CHANNEL_DELETED: 'A notification channel was deleted.',
+  RULE_CREATED: 'A rule was created.',
+  RULE_CHANGED: 'A rule has a new version.',
+  ALERT_ACKNOWLEDGED: 'A person acknowledged an alert.',
 } as const;
 
 export type EventType = keyof typeof EVENT_TYPES;

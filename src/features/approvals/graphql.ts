@@ -21,7 +21,7 @@ const StatusEnum = enumOf<ApprovalStatus>('ApprovalStatus', 'Where an approval s
   USED: 'The call was allowed.',
   REJECTED: 'A person refused the call.',
   EXPIRED: 'It was not answered, or not used, in time.',
-  CANCELLED: 'Its session ended, or its agent was killed or retired.',
+  CANCELLED: 'Its session ended, its agent was killed or retired, or its arguments were erased.',
 });
 
 const argumentsOf = ({ decisionId }: Approval, ctx: Context) => loggedArguments(ctx, sequenceOf(decisionId));

@@ -64,6 +64,15 @@ export async function moveApprovals(
 export const cancelApprovals = (tx: Transaction, actor: Actor, which: SQL | undefined) =>
   moveApprovals(tx, actor, and(which, gt(approvals.expiresAt, tx.now)), { status: 'CANCELLED' });
 
+/** For approvals whose arguments are erased: nobody can answer them blind, and no hash of the call is left. */
+export async function forgetCalls(tx: Transaction, actor: Actor, which: SQL | undefined) {
+  await cancelApprovals(tx, actor, which);
+  await tx.db
+    .update(approvals)
+    .set({ callKey: '' })
+    .where(and(eq(approvals.organizationId, tx.organizationId), which));
+}
+
 /** Tells the log and subscribers of deadlines that have passed. Nothing relies on it for a refusal. */
 export async function announceExpiries(db: Db, ledger: Ledger) {
   const due = await db

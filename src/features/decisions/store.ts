@@ -4,7 +4,9 @@ import { chainHash, HASH_FORMAT } from '../../db/chain.ts';
 import type { Db } from '../../db/database.ts';
 import { inRange, type Range } from '../../db/logs.ts';
 import type { Transaction } from '../../db/transaction.ts';
-import { type CallResult, type Decision, decisions, results } from './tables.ts';
+import type { Ending } from '../../engine/results.ts';
+import type { Call } from '../../engine/types.ts';
+import { type CallResult, type Decision, decisions, NANOS_PER_USD, results } from './tables.ts';
 
 const { arguments: _, ...decisionColumns } = getTableColumns(decisions);
 
@@ -28,10 +30,30 @@ function chain<T extends typeof decisions | typeof results>(tx: Transaction, tab
 export const nextDecisionId = (tx: Transaction) =>
   logId('Decision', tx.organizationId, tx.head.decisionSequence + 1, tx.now);
 
-export const appendDecision = (tx: Transaction, facts: Omit<typeof decisions.$inferSelect, Link>): Decision =>
-  chain(tx, decisions, facts);
+export const appendDecision = (
+  tx: Transaction,
+  facts: Omit<typeof decisions.$inferSelect, Link | 'erasureEvent'>,
+): Decision => chain(tx, decisions, facts);
 
 export const appendResult = (tx: Transaction, facts: Omit<CallResult, Link>): CallResult => chain(tx, results, facts);
 
 export const readDecisions = (db: Db, range: Range): Promise<Decision[]> =>
   db.select(decisionColumns).from(decisions).where(inRange(decisions, range)).orderBy(asc(decisions.sequence));
+
+/** A logged call as the engine takes it, with masked arguments, or none if they are erased or were not read. */
+export const loggedCall = (decision: Decision): Call => ({
+  agentId: decision.agentId,
+  sessionId: decision.sessionId,
+  tool: decision.toolName,
+  arguments: JSON.parse(decision.arguments ?? '{}'),
+  hash: decision.argumentsHash,
+  secrets: decision.secrets ?? [],
+});
+
+export const endingOf = (
+  decision: Decision,
+  { status, tokens, costNanos }: Pick<CallResult, 'status' | 'tokens' | 'costNanos'>,
+): Ending => ({
+  call: loggedCall(decision),
+  usage: { failed: status === 'FAILED', tokens: tokens ?? 0, costUsd: (costNanos ?? 0) / NANOS_PER_USD },
+});

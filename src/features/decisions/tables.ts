@@ -32,6 +32,8 @@ export const decisions = pgTable(
     argumentsHash: text().notNull(),
     /** Of the unmasked arguments, kept only where a retry needs it and `argumentsHash` cannot serve. */
     callHash: text(),
+    /** The sequence number of the event that logged the erasure of `arguments` and `callHash`. */
+    erasureEvent: whole(),
   },
   (t) => [
     primaryKey({ columns: [t.organizationId, t.sequence] }),
@@ -71,3 +73,6 @@ export const results = pgTable(
 );
 
 export type CallResult = typeof results.$inferSelect;
+
+/** Summaries count only this many of the latest entries, so that they stay quick while an agent runs away. */
+export const RECENT_ENTRIES = 100_000;

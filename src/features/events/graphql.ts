@@ -1,9 +1,8 @@
-import { ApiError } from '../../common/errors.ts';
 import { EVENT_TYPES } from '../../db/event-types.ts';
 import { ActorRef } from '../../graphql/actor.ts';
 import { builder, enumOf, itself } from '../../graphql/builder.ts';
 import { connectionRef, pageArgs, periodArgs, resumeArg } from '../../graphql/connection.ts';
-import { findNode, implementNode, NodeRef, nodeRef } from '../../graphql/node.ts';
+import { findNode, implementNode, NodeRef, nodeRef, nullIfForbidden } from '../../graphql/node.ts';
 import { AgentRef } from '../agents/refs.ts';
 import { eventRows, followEvents, listEvents, verifyAuditLog } from './service.ts';
 import type { ChainVerification } from './verify.ts';
@@ -41,11 +40,6 @@ implementNode(EventRef, "One entry of the organization's audit log, which is als
   hash: t.exposeString('hash', { description: 'Covers this event and, through the one before, all earlier ones.' }),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it happened.' }),
 }));
-
-function nullIfForbidden(error: unknown) {
-  if (error instanceof ApiError && error.code === 'FORBIDDEN') return null;
-  throw error;
-}
 
 const ChainRef = builder.objectRef<ChainVerification>('ChainVerification').implement({
   description: 'The result of recomputing one hash chain.',

@@ -1,11 +1,13 @@
-import { sql } from 'drizzle-orm';
-import type { PgTable } from 'drizzle-orm/pg-core';
-import { chainHash } from '../../db/chain.ts';
+import { and, eq, lte } from 'drizzle-orm';
+import { distinct } from '../../common/maps.ts';
+import { ChainWalk, type Link } from '../../db/chain.ts';
+import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
-import { inRange, type Range, readEvents, readHead } from '../../db/logs.ts';
+import { readHead } from '../../db/logs.ts';
 import { events } from '../../db/tables.ts';
-import { decisionColumns } from '../decisions/store.ts';
-import { decisions, results } from '../decisions/tables.ts';
+import { Erasures } from '../audit/erasures.ts';
+import type { Log } from '../audit/format.ts';
+import { readPage, readStretch } from '../audit/pages.ts';
 
 export interface ChainVerification {
   intact: boolean;
@@ -14,68 +16,48 @@ export interface ChainVerification {
   headHash: string | null;
 }
 
-interface Link {
-  table: PgTable;
-  row: Record<string, unknown> & { sequence: number; hash: string; argumentsIntact?: boolean };
+/** Read after the rows, since an erasure may be newer than the verification. */
+async function erasuresOf(db: Db, organizationId: string, rows: readonly Link[]) {
+  const erasures = new Erasures();
+  const named = distinct(rows.flatMap(({ erasureEvent }) => (typeof erasureEvent === 'number' ? erasureEvent : [])));
+  if (named.length === 0) return erasures;
+  const chained = lte(events.sequence, (await readHead(db, organizationId)).eventSequence);
+  const own = eq(events.organizationId, organizationId);
+  const found = await db
+    .select()
+    .from(events)
+    .where(and(own, among(events.sequence, named), chained));
+  for (const event of found) erasures.note(event);
+  return erasures;
 }
 
-/** Small enough that a stop never waits long behind a page. */
-const PAGE_SIZE = 500;
-
-const readEventLinks = async (db: Db, range: Range): Promise<Link[]> =>
-  (await readEvents(db, range)).map((row) => ({ table: events, row }));
-
-async function readDecisionLinks(db: Db, range: Range): Promise<Link[]> {
-  // Hashed in the database, so that large arguments need not travel.
-  const stored = sql`encode(sha256(convert_to(${decisions.arguments}, 'UTF8')), 'hex')`;
-  const argumentsIntact = sql<boolean>`coalesce(${stored} = ${decisions.argumentsHash}, false)`;
-  const [decided, reported] = await Promise.all([
-    db
-      .select({ ...decisionColumns, argumentsIntact })
-      .from(decisions)
-      .where(inRange(decisions, range)),
-    db.select().from(results).where(inRange(results, range)),
-  ]);
-  const links = [
-    ...decided.map((row) => ({ table: decisions, row })),
-    ...reported.map((row) => ({ table: results, row })),
-  ];
-  return links.sort((a, b) => a.row.sequence - b.row.sequence);
-}
-
-async function verifyChain(
-  read: (after: number, through: number) => Promise<Link[]>,
-  headSequence: number,
-  headHash: string,
-): Promise<ChainVerification> {
-  const verdict = (firstBrokenSequence: number | null) => ({
-    intact: firstBrokenSequence === null,
-    firstBrokenSequence,
-    headSequence,
-    headHash: headHash || null,
-  });
-  let previous = '';
-  for (let next = 1; next <= headSequence; ) {
-    const through = Math.min(next + PAGE_SIZE - 1, headSequence);
-    for (const { table, row } of await read(next - 1, through)) {
-      previous = chainHash(previous, table, row);
-      if (row.sequence !== next || row.hash !== previous || row.argumentsIntact === false) {
-        return verdict(Math.min(next, row.sequence));
-      }
-      next++;
+async function firstBreak(db: Db, { log, organizationId, through, headHash }: Awaited<ReturnType<typeof readStretch>>) {
+  const walk = new ChainWalk();
+  for (let after = 0; after < through; ) {
+    const page = await readPage(db, log, { organizationId, after, through });
+    const erasures = await erasuresOf(db, organizationId, page.rows);
+    for (const row of page.rows) {
+      const broken = walk.step(row, erasures.cover);
+      if (broken) return broken;
     }
-    if (next <= through) return verdict(next);
+    after = page.through;
   }
-  return verdict(previous === headHash ? null : headSequence);
+  return walk.end(through, headHash);
+}
+
+async function verifyChain(db: Db, log: Log, organizationId: string): Promise<ChainVerification> {
+  const whole = await readStretch(db, log, organizationId);
+  const broken = await firstBreak(db, whole);
+  return {
+    intact: !broken,
+    firstBrokenSequence: broken?.sequence ?? null,
+    headSequence: whole.through,
+    headHash: whole.headHash || null,
+  };
 }
 
 /** Recomputes both chains, up to their heads as they are now. */
-export async function verifyLogs(db: Db, organizationId: string) {
-  const head = await readHead(db, organizationId);
-  const from = (read: typeof readEventLinks) => (after: number, through: number) =>
-    read(db, { organizationId, after, through });
-  return {
-    events: await verifyChain(from(readEventLinks), head.eventSequence, head.eventHash),
-    decisions: await verifyChain(from(readDecisionLinks), head.decisionSequence, head.decisionHash),
-  };
-}
+export const verifyLogs = async (db: Db, organizationId: string) => ({
+  events: await verifyChain(db, 'events', organizationId),
+  decisions: await verifyChain(db, 'decisions', organizationId),
+});

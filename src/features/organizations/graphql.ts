@@ -9,6 +9,9 @@ const USE = { description: 'How long an agent has to use an approval. Ten minute
 const HALF_LIFE = {
   description: "The time in which an unconfirmed memory's confidence halves. 90 days to begin with.",
 };
+const RETENTION = {
+  description: "The age at which a call's arguments are erased. 0, as to begin with, keeps them for good.",
+};
 const OPEN = { description: 'How many calls of one agent may wait for a person. 50 to begin with.' };
 
 implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches another.', (t) => ({
@@ -20,6 +23,7 @@ implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches an
   approvalUseSeconds: t.exposeInt('approvalUseSeconds', USE),
   maxOpenApprovals: t.exposeInt('maxOpenApprovals', OPEN),
   memoryHalfLifeSeconds: t.exposeInt('memoryHalfLifeSeconds', HALF_LIFE),
+  argumentRetentionSeconds: t.exposeInt('argumentRetentionSeconds', RETENTION),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was created.' }),
 }));
 
@@ -39,6 +43,7 @@ const UpdateInput = builder.inputType('UpdateOrganizationInput', {
     approvalAnswerSeconds: t.int(ANSWER),
     approvalUseSeconds: t.int(USE),
     maxOpenApprovals: t.int(OPEN),
+    argumentRetentionSeconds: t.int(RETENTION),
     memoryHalfLifeSeconds: t.int(HALF_LIFE),
   }),
 });

@@ -27,6 +27,7 @@ const changesSchema = z.object({
   approvalAnswerSeconds: optional(wholeNumber(1, 30 * 86_400)),
   approvalUseSeconds: optional(wholeNumber(1, 30 * 86_400)),
   memoryHalfLifeSeconds: optional(wholeNumber(1, 2 ** 31 - 1)),
+  argumentRetentionSeconds: optional(wholeNumber(0, 2 ** 31 - 1)),
   maxOpenApprovals: optional(wholeNumber(1, 1000)),
 });
 
@@ -49,6 +50,7 @@ export function updateOrganization(ctx: Context, input: unknown) {
     const before = await readOrganization(tx.db, tx.organizationId);
     const changes = differences(before, validate(changesSchema, input));
     if (!changes) return before;
+    if (changes.after.argumentRetentionSeconds) authorize(ctx.caller, 'arguments:erase');
     tx.record({ type: 'ORGANIZATION_UPDATED', actor: ctx.caller.actor, subjectId: before.id, ...changes });
     return saveOrganization(tx, changes.after);
   });

@@ -16,6 +16,8 @@ export const organizations = pgTable(
     memoryHalfLifeSeconds: integer()
       .notNull()
       .default(90 * 86_400),
+    /** Zero keeps arguments for good. */
+    argumentRetentionSeconds: integer().notNull().default(0),
     createdAt: time().notNull(),
   },
   (t) => [uniqueIndex('organizations_one_owner').on(t.ownsServer).where(sql`owns_server`)],

@@ -59,7 +59,7 @@ implementNode(DecisionRef, 'The logged answer to one call.', (t) => ({
   arguments: t.field({
     type: 'JSON',
     nullable: true,
-    description: 'As logged: detected secrets are masked.',
+    description: 'As logged: detected secrets are masked. Null once erased.',
     resolve: (decision, _, ctx) => argumentsOf(ctx, decision),
   }),
   units: t.exposeInt('units', { description: 'What the call counts for against a limit.' }),
