@@ -44,3 +44,13 @@ export async function remark(value: Maybe<string>, name: string) {
   const clean = validate(remarkText, value, name);
   return clean ? maskText(clean) : null;
 }
+
+function isTimeZone(name: string) {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
+  } catch {
+    return false;
+  }
+}
+
+export const timeZone = z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin');

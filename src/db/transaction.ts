@@ -72,6 +72,12 @@ export class Transaction {
     return event;
   }
 
+  /** Inserts now what was appended, for a statement that has to see it. */
+  async flush() {
+    await Promise.all(this.statements());
+    this.#appended.clear();
+  }
+
   statements() {
     return [...this.#appended].map(([table, rows]) => bulkInsert(this.connection, table, rows));
   }

@@ -4,11 +4,13 @@ import {
   Environment,
   EvaluationError,
   ParseError,
+  serialize,
   type TypeCheckResult,
 } from '@marcbachmann/cel-js';
 import { badInput } from '../common/errors.ts';
 import { declareStandIns, useStandIns } from './conditions/linear.ts';
-import { declareScope, type Scope } from './conditions/scope.ts';
+import { conjunctsOf, namesIn } from './conditions/names.ts';
+import { declareRuleScope, declareScope, type Scope } from './conditions/scope.ts';
 
 export { Scope } from './conditions/scope.ts';
 
@@ -17,8 +19,11 @@ export type Condition = (scope: Scope) => boolean | 'missing' | 'failed';
 
 const MAX_LENGTH = 4096;
 
-const language = declareScope(new Environment({ homogeneousAggregateLiterals: false }));
-const runtime = declareStandIns(language.clone());
+const dialect = (language: Environment) => ({ language, runtime: declareStandIns(language.clone()) });
+const basic = () => declareScope(new Environment({ homogeneousAggregateLiterals: false }));
+
+const FOR_CEILINGS = dialect(basic());
+const FOR_RULES = dialect(declareRuleScope(basic()));
 
 function assertBoolean({ error, type }: TypeCheckResult) {
   if (error) throw error;
@@ -26,7 +31,7 @@ function assertBoolean({ error, type }: TypeCheckResult) {
   if (type !== 'bool' && type !== 'dyn') throw new CelTypeError(`Must be true or false, but has type ${type}`);
 }
 
-function program(source: string) {
+function program(source: string, { language, runtime }: typeof FOR_RULES) {
   assertBoolean(language.check(source));
   const parsed = runtime.parse(source);
   useStandIns(parsed.ast);
@@ -51,11 +56,11 @@ const isMissing = (error: unknown) =>
   readsName(error.node);
 
 /** Checks and compiles a CEL condition. A fault is bad input in `field`, with its position. */
-export function compileCondition(source: string, field = 'when'): Condition {
+export function compileCondition(source: string, field = 'when', names = FOR_CEILINGS): Condition {
   if (source.length > MAX_LENGTH) throw badInput(field, `must be at most ${MAX_LENGTH} characters.`);
   let run: (scope: Scope) => unknown;
   try {
-    run = program(source.replace(/^\ufeff/, ''));
+    run = program(source.replace(/^\ufeff/, ''), names);
   } catch (error) {
     throw badInput(field, explain(error, source));
   }
@@ -71,5 +76,25 @@ export function compileCondition(source: string, field = 'when'): Condition {
     } finally {
       Error.stackTraceLimit = stackTraceLimit;
     }
+  };
+}
+
+const ofTool = (name: string) => name === 'call.tool' || name === 'call.workflow';
+
+export type RuleCondition = ReturnType<typeof compileRuleCondition>;
+
+/** A rule's condition can also name `decision` and `result`. */
+export function compileRuleCondition(source: string) {
+  const test = compileCondition(source, 'when', FOR_RULES);
+  const { ast } = FOR_RULES.language.parse(source.replace(/^\ufeff/, ''));
+  const names = namesIn(ast);
+  const aboutTool = conjunctsOf(ast).filter((part) => namesIn(part).every(ofTool));
+  const toolTests = aboutTool.map((part) => compileCondition(serialize(part)));
+  return {
+    test,
+    readsResult: names.some((name) => /^result\b/.test(name)),
+    readsArguments: names.some((name) => /^call\b/.test(name) && !ofTool(name)),
+    /** False if the tool alone rules out a match, so that its calls can skip the rule. */
+    fitsTool: (scope: Scope) => toolTests.every((part) => part(scope) !== false),
   };
 }

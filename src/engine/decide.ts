@@ -1,15 +1,16 @@
-import { Case, type Gate } from './case.ts';
+import { Case, type Gate, PASS } from './case.ts';
 import { type Settlement, settleAsks } from './gates/approval.ts';
 import { budgetDraws, budgetGate } from './gates/budget.ts';
 import { gridGate } from './gates/grid.ts';
 import { onboardingGate } from './gates/onboarding.ts';
+import { ruleFindings, runRules, thresholdDraws } from './gates/rules.ts';
 import { agentGate, masterGate, pauseAllGate } from './gates/stops.ts';
 import { toolGate } from './gates/tool.ts';
 import type { Draw } from './meter.ts';
 import { onTrial } from './offers.ts';
-import type { Call, Finding, Outcome, Reason, Snapshot, State, Verdict } from './types.ts';
+import type { Call, Finding, Outcome, Reason, ReasonCode, Snapshot, State, Verdict } from './types.ts';
 
-const GATES = ['PAUSE_ALL', 'AGENT', 'MASTER', 'TOOL', 'ONBOARDING', 'GRID', 'BUDGET', 'APPROVAL'] as const;
+const GATES = ['PAUSE_ALL', 'AGENT', 'MASTER', 'TOOL', 'ONBOARDING', 'GRID', 'BUDGET', 'APPROVAL', 'RULES'] as const;
 
 export type GateName = (typeof GATES)[number];
 
@@ -85,16 +86,47 @@ function verdictOf(c: Case, { findings, approvalId, grantId }: Settlement): Verd
     grantId: grantId ?? null,
     // Two limits on one meter charge it once.
     charges: outcome === 'ALLOW' ? budgetDraws(c).filter(isFirstOnMeter) : [],
+    fired: [],
   };
 }
 
 const isFirstOnMeter = (draw: Draw, i: number, draws: Draw[]) =>
   draws.findIndex(({ meter }) => meter === draw.meter) === i;
 
+const STOPS = new Set<ReasonCode | undefined>([
+  'ALL_PAUSED',
+  'AGENT_PAUSED',
+  'AGENT_KILLED',
+  'AGENT_RETIRED',
+  'SESSION_ENDED',
+]);
+
+/** Rules see every call of a running agent, refused or not, except the retries of one that waits for a person. */
+function consultRules(c: Case, { findings, approvalId }: Settlement) {
+  const outcome = outcomeOf(findings);
+  if (STOPS.has(findings[0]?.code) || (outcome === 'ASK' && approvalId)) return undefined;
+  c.scope.decision = { outcome, reasons: findings.map(({ code }) => code) };
+  return runRules(c);
+}
+
+/** A rule's refusal gives the outcome unless an earlier gate has refused. */
+function overruled(settlement: Settlement, refusal: readonly Finding[]): Settlement {
+  const outcome = outcomeOf(settlement.findings);
+  return refusal.length > 0 && (outcome === 'ALLOW' || outcome === 'ASK') ? { findings: refusal } : settlement;
+}
+
 function judge(c: Case, steps?: Step[]): Verdict {
   const trial = onTrial(c.agent, c.now);
-  const verdict = verdictOf(c, settle(c, trial, steps));
-  const strict = trial ? outcomeOf(settle(c, false).findings) : verdict.outcome;
+  const settlement = settle(c, trial, steps);
+  const ruling = consultRules(c, settlement);
+  const refusal = ruling ? ruleFindings(ruling) : PASS;
+  const verdict = verdictOf(c, overruled(settlement, refusal));
+  if (ruling) {
+    steps?.push(step('RULES', refusal));
+    verdict.fired = ruling.fired;
+    if (ruling.charges.length > 0) verdict.charges = [...verdict.charges, ...ruling.charges];
+  }
+  const strict = trial ? outcomeOf(overruled(settle(c, false), refusal).findings) : verdict.outcome;
   if (strict !== verdict.outcome) verdict.wouldHaveBeen = strict;
   return verdict;
 }
@@ -108,7 +140,11 @@ export interface Demand {
 
 export function demandOf(snapshot: Snapshot, state: State, call: Call, now: number): Demand {
   const c = new Case(snapshot, state, call, now);
-  return { call, draws: budgetDraws(c), mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK') };
+  return {
+    call,
+    draws: [...budgetDraws(c), ...thresholdDraws(c)],
+    mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK'),
+  };
 }
 
 /** May this call run? Pure: the caller supplies the facts and the time, and stores the result. */

@@ -1,6 +1,6 @@
 /** The moment at which a meter's total reached a value. */
 export interface Mark {
-  total: number;
+  total: bigint;
   at: number;
 }
 
@@ -9,12 +9,12 @@ export interface Mark {
  * window's start, so its cost does not grow with use.
  */
 export interface Meter {
-  total: number;
+  total: bigint;
   /**
    * By window length: the total at the window's start. It may lag, and so overstate usage,
    * only while even the overstated usage leaves room.
    */
-  expired: Map<number, number>;
+  expired: Map<number, bigint>;
   /** In order: the charges whose leaving a window could matter to the calls at hand. */
   marks: Mark[];
 }
@@ -25,14 +25,17 @@ export interface Draw {
   units: number;
   max: number;
   windowSeconds: number;
+  /** Nobody will ask when it fits, so no marks are needed. */
+  untimed?: boolean;
 }
 
-export const usage = (meter: Meter, windowSeconds: number) => meter.total - (meter.expired.get(windowSeconds) ?? 0);
+export const usage = (meter: Meter, windowSeconds: number) => meter.total - (meter.expired.get(windowSeconds) ?? 0n);
 
-export const fits = (meter: Meter, { units, max, windowSeconds }: Draw) => usage(meter, windowSeconds) + units <= max;
+export const fits = (meter: Meter, { units, max, windowSeconds }: Draw) =>
+  usage(meter, windowSeconds) + BigInt(units) <= max;
 
 /** When enough will have left the window for the draw to fit. A charge with no mark was made just now. */
 export function fitsAt(meter: Meter, { units, max, windowSeconds }: Draw, now: number) {
-  const mustExpire = meter.total + units - max;
+  const mustExpire = meter.total + BigInt(units - max);
   return (meter.marks.find(({ total }) => total >= mustExpire)?.at ?? now) + windowSeconds * 1000;
 }

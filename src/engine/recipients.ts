@@ -4,7 +4,7 @@ import type { Arguments } from './arguments.ts';
 const PLAIN_ADDRESS = /^[\w.+'-]+@[a-z\d.-]+$/i;
 const NAMED_ADDRESS = /^[^@<>]*<[^@<>\s]+@[^@<>\s]+>$/;
 
-const isPlain = (text: string) => PLAIN_ADDRESS.test(text);
+export const isPlain = (text: string) => PLAIN_ADDRESS.test(text);
 
 /** Spares the Kelvin sign, whose lower case is an ASCII "k" and could pass for an internal domain. */
 const lowerCase = (text: string) => text.replace(/[^\u212a]+/g, (run) => run.toLowerCase());

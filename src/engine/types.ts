@@ -2,6 +2,7 @@ import type { Arguments } from './arguments.ts';
 import type { Row, ToolSettings, Workflows } from './grid.ts';
 import type { Draw, Meter } from './meter.ts';
 import type { PolicyFacts, Progress } from './onboarding.ts';
+import type { Firing, RuleSet } from './rules.ts';
 
 export type Outcome = 'ALLOW' | 'DENY' | 'ASK' | 'LIMITED' | 'PAUSED';
 
@@ -17,6 +18,7 @@ export const REASON_CODES = {
   PERMISSION: "The agent's cell of the grid refuses or holds the call.",
   CEILING: 'A ceiling refuses or holds the call.',
   BUDGET: 'A limit lacks room for the call.',
+  RULE: 'A rule refuses the call, or stops the agent.',
   APPROVAL_REJECTED: 'A person rejected this very call.',
   TOO_MANY_APPROVALS: 'The agent has as many calls waiting for a person as it may.',
 } as const;
@@ -40,6 +42,8 @@ export interface AgentFacts {
   status: AgentStatus;
   /** What set the status. */
   intervention: Stop | null;
+  /** Changes whenever the agent is stopped or resumed, which gives its thresholds fresh windows. */
+  epoch: string;
   trialUntil: Date | null;
   row: Row;
   progress: Progress;
@@ -84,6 +88,7 @@ export interface Snapshot {
   workflows: Workflows;
   /** The written policies in force, highest priority first. */
   policies: readonly PolicyFacts[];
+  rules: RuleSet;
   tools: ReadonlyMap<string, ToolSettings>;
   agents: ReadonlyMap<string, AgentFacts>;
 }
@@ -119,6 +124,8 @@ export interface Finding extends Reason {
   retryAt?: number;
 }
 
+export type Charge = Pick<Draw, 'meter' | 'units'>;
+
 export interface Verdict {
   outcome: Outcome;
   reasons: readonly Reason[];
@@ -131,5 +138,7 @@ export interface Verdict {
   approvalId: string | null;
   grantId: string | null;
   /** What to add to the meters. */
-  charges: readonly Pick<Draw, 'meter' | 'units'>[];
+  charges: readonly Charge[];
+  /** The rules that fired, weakest action first. */
+  fired: readonly Firing[];
 }

@@ -1,11 +1,12 @@
 import { lapse } from '../auth/caller.ts';
 import { readEvents } from '../db/logs.ts';
 import type { Transaction } from '../db/transaction.ts';
+import { resultDraws } from '../engine/results.ts';
 import type { Decision } from '../features/decisions/tables.ts';
 import { demandsOf, readFirstDecisions, settleCall } from './calls.ts';
 import type { Job } from './jobs.ts';
 import { type Batch, Memory } from './memory.ts';
-import { readReported, settleReport } from './reports.ts';
+import { endingsOf, readReported, settleReport } from './reports.ts';
 import { forget, load, prepare, save } from './slices/index.ts';
 
 export type Answer = Decision | Error;
@@ -32,19 +33,30 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
   const now = tx.now.getTime();
   const calls = jobs.filter((job) => job.kind === 'call');
   const reports = jobs.filter((job) => job.kind === 'report');
-  const [firstDecisions, reported] = await Promise.all([
-    readFirstDecisions(tx, calls),
-    readReported(tx, reports),
-    load(tx.db, memory, jobs),
-  ]);
-  await prepare(tx.db, memory, demandsOf(memory, calls, now), now);
+  const [firstDecisions] = await Promise.all([readFirstDecisions(tx, calls), load(tx.db, memory, jobs)]);
+  const reported = await readReported(tx, memory, reports);
+  const endings = endingsOf(reports, reported);
+  const demands = demandsOf(memory, calls, now);
+  if (endings.size > 0) {
+    await load(
+      tx.db,
+      memory,
+      [...endings.values()].map(({ call }) => call),
+    );
+    for (const ending of endings.values()) {
+      demands.push({ call: ending.call, draws: resultDraws(memory, memory, ending, now), mayAsk: false });
+    }
+  }
+  await prepare(tx.db, memory, demands, now);
 
   const batch: Batch = { tx, memory, charged: new Set(), pending: [] };
   const answers: Answer[] = [];
   for (const job of jobs) {
     answers.push(
       lapse(job.caller, job.keyId !== null && memory.revokedKeys.get(job.keyId) !== false, tx.now) ??
-        (job.kind === 'call' ? settleCall(batch, job, firstDecisions) : settleReport(tx, job, reported)),
+        (job.kind === 'call'
+          ? settleCall(batch, job, firstDecisions)
+          : settleReport(batch, job, reported, endings.get(job))),
     );
     if (batch.pending.length > 0) for (const write of batch.pending.splice(0)) await write();
   }

@@ -4,6 +4,7 @@ import type { Transaction } from '../db/transaction.ts';
 import type { Demand } from '../engine/decide.ts';
 import type { ToolSettings, Workflows } from '../engine/grid.ts';
 import type { Meter } from '../engine/meter.ts';
+import { RuleSet } from '../engine/rules.ts';
 import type {
   AgentFacts,
   ApprovalFacts,
@@ -17,6 +18,7 @@ import type {
 } from '../engine/types.ts';
 import type { Intervention } from '../features/interventions/tables.ts';
 import type { PolicyVersion } from '../features/policies/tables.ts';
+import type { RuleVersion } from '../features/rules/tables.ts';
 import type { CallJob } from './jobs.ts';
 
 export interface KnownAgent extends AgentFacts {
@@ -64,7 +66,7 @@ export class Memory implements Snapshot, State {
   /** The end of the decision log when this node last wrote to it. */
   decisionSequence = 0;
   /** Parts that are loaded whole, and are up to date. */
-  readonly current = new Set<'organization' | 'workflows' | 'policies' | 'gridVersion' | 'discoveredTools'>();
+  readonly current = new Set<'organization' | 'workflows' | 'policies' | 'rules' | 'gridVersion' | 'discoveredTools'>();
 
   /** The latest pause-all or resume-all. */
   lastPauseAll: Intervention | null = null;
@@ -73,12 +75,17 @@ export class Memory implements Snapshot, State {
   gridVersion = 0;
   workflows: Workflows = new Map();
   policies: readonly PolicyVersion[] = [];
+  rules = new RuleSet([]);
+  /** The same rules whole, by id. */
+  ruleVersions = new Map<string, RuleVersion>();
   discoveredTools = 0;
   readonly tools = new Map<string, ToolSettings & { listed: boolean }>();
   readonly agents = new Map<string, KnownAgent>();
   readonly sessions = new Map<string, SessionFacts>();
   readonly revokedKeys = new Map<string, boolean>();
   readonly meters = new Map<string, Meter>();
+  /** By agent and rule. */
+  readonly lastFirings = new Map<string, Intervention>();
   approvals = new Map<string, ApprovalFacts[]>();
   openApprovals = new Map<string, OpenApprovals>();
   grants = new Map<string, GrantFacts>();
@@ -92,11 +99,12 @@ export class Memory implements Snapshot, State {
   /** Decisions are not events, so what they change is dropped whenever another node has decided. */
   forgetDecisions() {
     this.meters.clear();
+    this.lastFirings.clear();
   }
 
   /** Keeps the size bounded. Only between batches, which rely on what they loaded. */
   trim() {
-    for (const part of [this.tools, this.agents, this.sessions, this.revokedKeys, this.meters]) {
+    for (const part of [this.tools, this.agents, this.sessions, this.revokedKeys, this.meters, this.lastFirings]) {
       if (part.size > MAX_ENTRIES) part.clear();
     }
   }

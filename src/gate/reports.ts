@@ -4,9 +4,13 @@ import { sequenceOf } from '../common/ids.ts';
 import { indexBy } from '../common/maps.ts';
 import { among } from '../db/columns.ts';
 import type { Transaction } from '../db/transaction.ts';
-import { appendResult, decisionColumns } from '../features/decisions/store.ts';
+import { type Ending, judgeResult } from '../engine/results.ts';
+import { appendResult, decisionColumns, endingOf } from '../features/decisions/store.ts';
 import { type Decision, decisions, results } from '../features/decisions/tables.ts';
 import type { ReportJob } from './jobs.ts';
+import type { Batch, Memory } from './memory.ts';
+import { charge } from './slices/meters.ts';
+import { fireRules } from './slices/rules.ts';
 
 interface Reported {
   decision: Decision;
@@ -14,26 +18,50 @@ interface Reported {
   resultSequence: number | null;
 }
 
-export async function readReported(tx: Transaction, reports: readonly ReportJob[]) {
+/** The decisions that the reports are about, with their arguments only if a rule reads them. */
+export async function readReported(tx: Transaction, memory: Memory, reports: readonly ReportJob[]) {
+  if (reports.length === 0) return new Map<string, Reported>();
   const sequences = reports.map(({ decisionId }) => sequenceOf(decisionId));
-  const rows: Reported[] =
-    sequences.length === 0
-      ? []
-      : await tx.db
-          .select({ decision: decisionColumns, resultSequence: results.sequence })
-          .from(decisions)
-          .leftJoin(results, and(eq(results.organizationId, tx.organizationId), eq(results.decisionId, decisions.id)))
-          .where(and(eq(decisions.organizationId, tx.organizationId), among(decisions.sequence, sequences)));
+  const columns = memory.rules.resultsNeedArguments
+    ? { ...decisionColumns, arguments: decisions.arguments }
+    : decisionColumns;
+  const rows: Reported[] = await tx.db
+    .select({ decision: columns, resultSequence: results.sequence })
+    .from(decisions)
+    .leftJoin(results, and(eq(results.organizationId, tx.organizationId), eq(results.decisionId, decisions.id)))
+    .where(and(eq(decisions.organizationId, tx.organizationId), among(decisions.sequence, sequences)));
   return indexBy(rows, ({ decision }) => decision.id);
 }
 
-export function settleReport(tx: Transaction, report: ReportJob, reported: Map<string, Reported>) {
+/** The calls that these reports are the first to end. */
+export function endingsOf(reports: readonly ReportJob[], reported: Map<string, Reported>) {
+  const endings = new Map<ReportJob, Ending>();
+  for (const report of reports) {
+    const found = reported.get(report.decisionId);
+    if (found?.decision.agentId === report.agentId && found.resultSequence === null)
+      endings.set(report, endingOf(found.decision, report));
+  }
+  return endings;
+}
+
+export function settleReport(
+  batch: Batch,
+  report: ReportJob,
+  reported: Map<string, Reported>,
+  ending: Ending | undefined,
+) {
+  const { tx, memory } = batch;
   const { decisionId, agentId, status, tokens, costNanos } = report;
   const found = reported.get(decisionId);
   if (found?.decision.agentId !== agentId) return notFound('decision', decisionId);
   if (found.decision.outcome !== 'ALLOW') {
     return new ApiError('CONFLICT', `Only an allowed call has a result; this one was ${found.decision.outcome}.`);
   }
-  found.resultSequence ??= appendResult(tx, { decisionId, agentId, status, tokens, costNanos }).sequence;
+  if (ending && found.resultSequence === null) {
+    found.resultSequence = appendResult(tx, { decisionId, agentId, status, tokens, costNanos }).sequence;
+    const { charges, fired } = judgeResult(memory, memory, ending, tx.now.getTime());
+    charge(batch, charges);
+    fireRules(batch, agentId, decisionId, fired);
+  }
   return found.decision;
 }

@@ -1,4 +1,5 @@
 import type { ObjectFieldsShape, ObjectRef } from '@pothos/core';
+import { ApiError } from '../common/errors.ts';
 import { type Kind, kindOf } from '../common/ids.ts';
 import { present } from '../common/maps.ts';
 import type { Context } from '../service/context.ts';
@@ -48,4 +49,10 @@ export function implementNode<T extends Identified>(
 ) {
   builder.objectType(ref as ObjectRef<SchemaTypes, Identified>, { description, interfaces: [NodeRef] });
   builder.objectFields(ref, fields);
+}
+
+/** For a relation that is null to a caller who may not read it. */
+export function nullIfForbidden(error: unknown) {
+  if (error instanceof ApiError && error.code === 'FORBIDDEN') return null;
+  throw error;
 }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { compileCondition } from '../../src/engine/conditions.ts';
 import { decide, explain, reconsider } from '../../src/engine/decide.ts';
 import { callKey, grantKey } from '../../src/engine/gates/approval.ts';
+import { RuleSet } from '../../src/engine/rules.ts';
 
 const NOW = 1_000_000;
 const RUNS = { seed: 11, numRuns: 1000 };
@@ -29,6 +30,7 @@ function inputs({ defaults, overrides, ceilings, tier, tool, args, trialUntil, s
     pauseAll: pauseAll ?? null,
     internalDomains: [],
     policies: [],
+    rules: new RuleSet([]),
     settings: { approvalAnswerSeconds: 60, maxOpenApprovals: 50 },
     workflows: new Map(workflows.map((workflow) => [workflow.key, workflow])),
     tools: new Map(
@@ -38,7 +40,7 @@ function inputs({ defaults, overrides, ceilings, tier, tool, args, trialUntil, s
   };
   const state = {
     sessions: new Map([['s', { agentId: 'a', ended: ended ?? false }]]),
-    meters: { get: () => ({ total: 3, expired: new Map(), marks: [] }) },
+    meters: { get: () => ({ total: 3n, expired: new Map(), marks: [] }) },
     approvals: new Map(),
     openApprovals: new Map(),
     grants: new Map(),

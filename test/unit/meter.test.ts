@@ -24,7 +24,7 @@ test('a stored meter agrees with a plain list of charges, as limits change and m
   const client = new PGlite();
   onTestFinished(() => client.close());
   await client.exec(
-    'create table charges (organization_id text, meter text collate "C", total bigint, created_at timestamptz)',
+    'create table charges (organization_id text, meter text collate "C", total numeric, created_at timestamptz)',
   );
   const db = { execute: async (query) => (await drizzle({ client }).execute(query)).rows };
   let refused = 0;

@@ -80,6 +80,9 @@ export class Scope {
   readonly call: Call;
   readonly agent: CallFacts['agent'];
   readonly now: Date;
+  /** For rules: the outcome so far, and what came of the call. */
+  decision: { outcome: string; reasons: readonly string[] } | undefined;
+  result: { failed: boolean; tokens: number; costUsd: number } | undefined;
 
   constructor(facts: CallFacts) {
     this.call = new Call(facts);
@@ -106,3 +109,8 @@ export const declareScope = (environment: Environment) =>
     .registerVariable('call', 'Call')
     .registerVariable('agent', { schema: { id: 'string', handle: 'string', tier: 'string' } })
     .registerVariable('now', 'google.protobuf.Timestamp');
+
+export const declareRuleScope = (environment: Environment) =>
+  environment
+    .registerVariable('decision', { schema: { outcome: 'string', reasons: 'list<string>' } })
+    .registerVariable('result', { schema: { failed: 'bool', tokens: 'dyn', costUsd: 'double' } });

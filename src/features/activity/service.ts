@@ -8,13 +8,10 @@ import { batched } from '../../service/batched.ts';
 import type { Context } from '../../service/context.ts';
 import { type PageArgs, pageByRank } from '../../service/paging.ts';
 import { agents } from '../agents/tables.ts';
-import { decisions, results } from '../decisions/tables.ts';
+import { decisions, RECENT_ENTRIES, results } from '../decisions/tables.ts';
 import { sessions } from '../sessions/tables.ts';
 
 const DEFAULT_WINDOW_SECONDS = 900;
-
-/** Only this many of the latest log entries are counted, so that looking for a runaway is quick while it runs. */
-const MAX_ENTRIES = 100_000;
 
 export interface Activity {
   agentId: string;
@@ -34,7 +31,7 @@ async function readActivity({ db, caller }: Context, windowSeconds: number, agen
   const { organizationId } = caller;
   const { decisionSequence } = await readHead(db, organizationId);
   const wanted = new Date(Date.now() - windowSeconds * 1000);
-  const oldest = decisionSequence - MAX_ENTRIES;
+  const oldest = decisionSequence - RECENT_ENTRIES;
   const [cut] = await db
     .select({ at: decisions.createdAt })
     .from(decisions)

@@ -26,7 +26,7 @@ export const STATUS_AFTER: Partial<Record<Action, AgentStatus>> = {
   RESTART: 'ACTIVE',
 };
 
-const SEVERITY: Record<Action, Severity> = {
+const SEVERITY: Partial<Record<Action, Severity>> = {
   PAUSE: 'HIGH',
   KILL: 'CRITICAL',
   PAUSE_ALL: 'CRITICAL',
@@ -42,15 +42,42 @@ export interface Cause {
 
 type Facts = Omit<Intervention, 'organizationId' | 'sequence' | 'id' | 'agentId' | 'actor' | 'createdAt'>;
 
+const BY_A_PERSON = {
+  ruleId: null,
+  ruleVersionId: null,
+  policyId: null,
+  decisionId: null,
+  silencedBy: null,
+  silencedBefore: 0,
+};
+
 /** An intervention's event holds all of it, so streams need no further read. */
 export const interventionIn = memoize((event: Event): Intervention | null => {
   if (event.type !== 'INTERVENTION') return null;
   const { organizationId, sequence, subjectId, agentId, actor, createdAt } = event;
-  return { ...(event.after as Facts), organizationId, sequence, id: subjectId, agentId, actor, createdAt };
+  const facts = event.after as Facts;
+  const cooldownUntil = facts.cooldownUntil ? new Date(facts.cooldownUntil) : null;
+  return {
+    ...BY_A_PERSON,
+    ...facts,
+    cooldownUntil,
+    organizationId,
+    sequence,
+    id: subjectId,
+    agentId,
+    actor,
+    createdAt,
+  };
 });
 
-function recordIntervention(tx: Transaction, action: Action, agent: Agent | null, { actor, reason }: Cause) {
-  const after: Facts = { action, severity: SEVERITY[action], reason };
+export function recordIntervention(
+  tx: Transaction,
+  action: Action,
+  agent: Pick<Agent, 'id' | 'status'> | null,
+  { actor, reason }: Cause,
+  ofRule?: Omit<Facts, 'action' | 'reason'>,
+) {
+  const after = { action, severity: SEVERITY[action], reason, ...ofRule };
   const before = agent && { status: agent.status };
   const subjectId = newId('Intervention');
   const event = tx.record({ type: 'INTERVENTION', actor, subjectId, agentId: agent?.id ?? null, before, after });
@@ -86,6 +113,12 @@ export async function windUp(tx: Transaction, actor: Actor, agentId: string) {
   await endSessions(tx, eq(sessions.agentId, agentId));
 }
 
+/** Sets the agent's status, for a person's intervention and a rule's alike. */
+export async function takeEffect(tx: Transaction, { id, action, agentId, actor }: Intervention) {
+  await saveAgent(tx, present(agentId), { status: present(STATUS_AFTER[action]), interventionId: id });
+  if (action === 'KILL') await windUp(tx, actor, present(agentId));
+}
+
 /** Pauses, resumes, kills or restarts. Asking for the state in force returns the intervention that set it. */
 export async function intervene(tx: Transaction, agent: Agent, action: AgentAction, cause: Cause) {
   refuseRetired(agent);
@@ -101,7 +134,6 @@ export async function intervene(tx: Transaction, agent: Agent, action: AgentActi
     return present(inForce);
   }
   const intervention = recordIntervention(tx, action, agent, cause);
-  await saveAgent(tx, agent.id, { status, interventionId: intervention.id });
-  if (action === 'KILL') await windUp(tx, cause.actor, agent.id);
+  await takeEffect(tx, intervention);
   return intervention;
 }

@@ -48,7 +48,7 @@ export const budgetsOf = batched(async (ctx, agentIds: readonly string[]) => {
   return bounds.map((own) =>
     own.map(({ draw, ...bound }): Budget => {
       const meter = present(meters.get(draw.meter));
-      const used = usage(meter, draw.windowSeconds);
+      const used = Number(usage(meter, draw.windowSeconds));
       const remaining = Math.max(draw.max - used, 0);
       const nextFreeAt = remaining < draw.max ? new Date(fitsAt(meter, { ...draw, units: remaining + 1 }, now)) : null;
       return {

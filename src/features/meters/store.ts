@@ -1,12 +1,12 @@
 import { sql } from 'drizzle-orm';
 import { getOrCreate, present } from '../../common/maps.ts';
 import type { Db } from '../../db/database.ts';
-import type { Draw, Mark, Meter } from '../../engine/meter.ts';
+import type { Draw, Meter } from '../../engine/meter.ts';
 
 interface Reading extends Record<string, unknown> {
-  total: number;
-  expired: number;
-  marks: Mark[] | null;
+  total: string;
+  expired: string;
+  marks: { total: string; at: number }[] | null;
 }
 
 /** Brings the meters up to date for these draws, each with three index lookups however much it has counted. */
@@ -22,14 +22,14 @@ export async function readMeters(
     sql`${sql.param(draws.map((draw) => String(pick(draw))))}::text[]`;
   const own = sql`charges where organization_id = ${organizationId} and meter = draw.meter collate "C"`;
   const readings = await db.execute<Reading>(sql`
-    select latest.total::float8, passed.expired::float8, (
+    select latest.total::text, passed.expired::text, (
       select json_agg(mark) from (
-        select total, floor(extract(epoch from created_at) * 1000) as at from ${own}
-          and total > greatest(passed.expired, latest.total - draw.max::bigint) order by total limit draw.units::bigint
+        select total::text, floor(extract(epoch from created_at) * 1000) as at from ${own}
+          and total > greatest(passed.expired, latest.total - draw.max::bigint) order by charges.total limit draw.units::bigint
       ) as mark
     ) as marks
     from unnest(
-      ${column(({ meter }) => meter)}, ${column(({ max }) => max)}, ${column(({ units }) => units)},
+      ${column(({ meter }) => meter)}, ${column(({ max }) => max)}, ${column(({ units, untimed }) => (untimed ? 0 : units))},
       ${column(({ windowSeconds }) => new Date(now - windowSeconds * 1000).toISOString())}
     ) with ordinality as draw(meter, max, units, start, position),
     lateral (select coalesce(max(total), 0) as total from ${own}) as latest,
@@ -41,12 +41,13 @@ export async function readMeters(
     order by draw.position`);
 
   for (const { meter } of draws)
-    getOrCreate(meters, meter, (): Meter => ({ total: 0, expired: new Map(), marks: [] })).marks = [];
+    getOrCreate(meters, meter, (): Meter => ({ total: 0n, expired: new Map(), marks: [] })).marks = [];
   draws.forEach(({ meter: name, windowSeconds }, i) => {
     const { total, expired, marks } = present(readings[i]);
     const meter = present(meters.get(name));
-    meter.total = total;
-    meter.expired.set(windowSeconds, expired);
-    if (marks) meter.marks = [...meter.marks, ...marks].sort((a, b) => a.total - b.total);
+    meter.total = BigInt(total);
+    meter.expired.set(windowSeconds, BigInt(expired));
+    const read = (marks ?? []).map((mark) => ({ ...mark, total: BigInt(mark.total) }));
+    meter.marks = [...meter.marks, ...read].sort((a, b) => Number(a.total - b.total));
   });
 }

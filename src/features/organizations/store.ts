@@ -8,6 +8,8 @@ import type { Transaction } from '../../db/transaction.ts';
 import { UNASSIGNED } from '../../engine/grid.ts';
 import { edit, STARTING_GRID } from '../permissions/entries.ts';
 import { editGrid } from '../permissions/store.ts';
+import { saveRule } from '../rules/store.ts';
+import { draftFromTemplate } from '../rules/templates.ts';
 import { BUILT_IN_TOOLS } from '../tools/built-in.ts';
 import { addTool } from '../tools/store.ts';
 import { type Organization, organizations } from './tables.ts';
@@ -45,6 +47,7 @@ export function foundOrganization<T>(
       return edit('TOOL', name, { ...UNASSIGNED, workflow });
     });
     await editGrid(tx, actor, [...STARTING_GRID, ...assignments], { note: 'The starting grid' });
+    await saveRule(tx, draftFromTemplate('CREDENTIAL_EXPOSURE'), { author: actor, template: 'CREDENTIAL_EXPOSURE' });
     return finish(tx, present(organization));
   };
   return ledger.write(id, work, { create: true });

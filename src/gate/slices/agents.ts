@@ -1,14 +1,17 @@
 import { and, eq } from 'drizzle-orm';
 import { among } from '../../db/columns.ts';
 import { agents } from '../../features/agents/tables.ts';
+import { interventionIn, STATUS_AFTER } from '../../features/interventions/store.ts';
 import { interventions } from '../../features/interventions/tables.ts';
 import { onboardings } from '../../features/onboarding/tables.ts';
 import { readRows } from '../../features/permissions/read.ts';
 import { lacking, type Slice } from '../memory.ts';
 
 export const agentsSlice: Slice = {
-  forget(memory, { type, agentId }) {
-    if (agentId && (type === 'INTERVENTION' || type === 'AGENT_UPDATED' || type === 'AGENT_RETIRED')) {
+  forget(memory, event) {
+    const { type, agentId } = event;
+    const action = interventionIn(event)?.action;
+    if (agentId && ((action && STATUS_AFTER[action]) || type === 'AGENT_UPDATED' || type === 'AGENT_RETIRED')) {
       memory.agents.delete(agentId);
     }
   },
@@ -31,7 +34,16 @@ export const agentsSlice: Slice = {
     ]);
     for (const { agent, intervention, progress } of found) {
       const { id, handle, status, trialUntil } = agent;
-      memory.agents.set(id, { id, handle, status, intervention, trialUntil, progress, row: rowOf(id) });
+      memory.agents.set(id, {
+        id,
+        handle,
+        status,
+        intervention,
+        epoch: agent.interventionId ?? '',
+        trialUntil,
+        progress,
+        row: rowOf(id),
+      });
     }
   },
 };

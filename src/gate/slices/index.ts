@@ -11,6 +11,7 @@ import { keysSlice } from './keys.ts';
 import { metersSlice } from './meters.ts';
 import { organizationSlice } from './organization.ts';
 import { policiesSlice } from './policies.ts';
+import { rulesSlice } from './rules.ts';
 import { sessionsSlice } from './sessions.ts';
 import { toolsSlice } from './tools.ts';
 
@@ -24,6 +25,7 @@ const SLICES: readonly Slice[] = [
   policiesSlice,
   metersSlice,
   approvalsSlice,
+  rulesSlice,
 ];
 
 export function forget(memory: Memory, events: readonly Event[]) {

@@ -1,8 +1,16 @@
 import { present } from '../../common/maps.ts';
 import { type Draw, fits } from '../../engine/meter.ts';
+import type { Charge } from '../../engine/types.ts';
 import { readMeters } from '../../features/meters/store.ts';
 import { charges as chargesTable } from '../../features/meters/tables.ts';
-import type { Slice } from '../memory.ts';
+import type { Batch, Slice } from '../memory.ts';
+
+export function charge({ memory, charged }: Batch, charges: readonly Charge[]) {
+  for (const { meter, units } of charges) {
+    present(memory.meters.get(meter)).total += BigInt(units);
+    if (units > 0) charged.add(meter);
+  }
+}
 
 export const metersSlice: Slice = {
   /** Reads a meter only if it is unknown, or if the whole batch might not fit. */
@@ -23,12 +31,7 @@ export const metersSlice: Slice = {
     await readMeters(db, memory.organizationId, memory.meters, doubtful, now);
   },
 
-  apply({ memory, charged }, _call, { charges }) {
-    for (const { meter, units } of charges) {
-      present(memory.meters.get(meter)).total += units;
-      if (units > 0) charged.add(meter);
-    }
-  },
+  apply: (batch, _call, { charges }) => charge(batch, charges),
 
   save({ tx, memory, charged }) {
     const { organizationId, now } = tx;

@@ -45,6 +45,7 @@ const GateEnum = enumOf<GateName>('Gate', 'The checks that a call passes, in ord
   GRID: "The agent's cells and the ceilings.",
   BUDGET: 'Whether every limit has room.',
   APPROVAL: 'Whether an approval or a grant covers what the earlier gates asked.',
+  RULES: 'Whether a rule refuses the call or stops the agent. Rules also see calls that the gates before them refuse.',
 });
 
 const StepRef = builder.objectRef<Step>('GateStep').implement({

@@ -1,14 +1,14 @@
-import { eq, isNull, or } from 'drizzle-orm';
+import { eq, isNull, or, sql } from 'drizzle-orm';
 import { type Maybe, remark } from '../../../common/validate.ts';
 import { inPeriod, type Period } from '../../../db/logs.ts';
 import { change } from '../../../service/change.ts';
-import { collection, matching } from '../../../service/collection.ts';
+import { collection, matching, whether } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
 import type { PageArgs } from '../../../service/paging.ts';
 import { select } from '../../../streams/feed.ts';
 import { optionalAgentId, requireAgent } from '../../agents/store.ts';
 import { type AgentAction, intervene, interventionIn, setPauseAll } from '../store.ts';
-import { type Action, type Intervention, interventions, type Severity } from '../tables.ts';
+import { type Action, alerts, type Intervention, interventions, type Severity } from '../tables.ts';
 
 export const interventionRows = collection<Intervention>({
   noun: 'intervention',
@@ -21,6 +21,8 @@ export const interventionRows = collection<Intervention>({
 
 interface Filter extends Period {
   agentId?: Maybe<string>;
+  ruleId?: Maybe<string>;
+  openAlerts?: Maybe<boolean>;
   action?: Maybe<Action>;
   severity?: Maybe<Severity>;
 }
@@ -30,6 +32,12 @@ export async function listInterventions(ctx: Context, args: PageArgs & Filter) {
     ctx,
     args,
     matching(interventions.agentId, await optionalAgentId(ctx.db, ctx.caller, args.agentId)),
+    matching(interventions.ruleId, args.ruleId),
+    whether(
+      args.openAlerts,
+      sql`${interventions.id} in (select ${alerts.id} from ${alerts}
+        where ${alerts.organizationId} = ${ctx.caller.organizationId} and ${alerts.acknowledgedAt} is null)`,
+    ),
     matching(interventions.action, args.action),
     matching(interventions.severity, args.severity),
     inPeriod(interventions, ctx.caller.organizationId, args),

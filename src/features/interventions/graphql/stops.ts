@@ -1,9 +1,9 @@
-import { ActorRef } from '../../graphql/actor.ts';
-import { builder, enumOf, itself, SAME_FOR_ALL_AGENTS } from '../../graphql/builder.ts';
-import { pageArgs, periodArgs, resumeArg } from '../../graphql/connection.ts';
-import { implementNode } from '../../graphql/node.ts';
-import { AgentRef, AgentStatusEnum } from '../agents/refs.ts';
-import { InterventionConnection, InterventionRef, PauseAllRef, SeverityEnum } from './refs.ts';
+import { ActorRef } from '../../../graphql/actor.ts';
+import { builder, enumOf, itself, SAME_FOR_ALL_AGENTS } from '../../../graphql/builder.ts';
+import { pageArgs, periodArgs, resumeArg } from '../../../graphql/connection.ts';
+import { implementNode } from '../../../graphql/node.ts';
+import { AgentRef, AgentStatusEnum } from '../../agents/refs.ts';
+import { InterventionConnection, InterventionRef, PauseAllRef, SeverityEnum } from '../refs.ts';
 import {
   type Control,
   currentControl,
@@ -11,12 +11,16 @@ import {
   pauseAllState,
   watchControl,
   watchPauseAll,
-} from './service/control.ts';
-import { followInterventions, interveneOn, listInterventions, switchAll } from './service/stops.ts';
-import { type AgentAction, pauseInForce } from './store.ts';
-import type { Action } from './tables.ts';
+} from '../service/control.ts';
+import { followInterventions, interveneOn, listInterventions, switchAll } from '../service/stops.ts';
+import { type AgentAction, pauseInForce } from '../store.ts';
+import type { Action } from '../tables.ts';
 
 const ActionEnum = enumOf<Action>('InterventionAction', 'What an intervention did.', {
+  ALERT: 'A rule raised an alert.',
+  NOTIFY_ADMIN: 'A rule notified.',
+  LOG_ONLY: 'A rule only recorded.',
+  DENY_CALL: 'A rule refused one call.',
   PAUSE: 'Paused one agent.',
   RESUME: 'Resumed one agent.',
   KILL: 'Killed one agent.',
@@ -106,6 +110,8 @@ builder.queryFields((t) => ({
     args: {
       ...pageArgs(t.arg),
       agentId: t.arg.id(),
+      ruleId: t.arg.id(),
+      openAlerts: t.arg.boolean({ description: 'True gives the alerts that nobody has acknowledged.' }),
       action: t.arg({ type: ActionEnum }),
       severity: t.arg({ type: SeverityEnum }),
       ...periodArgs(t.arg),
