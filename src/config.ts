@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { z } from 'zod';
 import { SetupError } from './common/errors.ts';
+import { parseAllowedHost } from './common/outbound/addresses.ts';
 
 const list = z.string().transform((value) => value.split(',').flatMap((item) => item.trim() || []));
 
@@ -27,6 +28,12 @@ const roleMapping = z
     return [pair.slice(0, cut).trim(), role.toUpperCase()] as const;
   });
 
+const allowedHost = z.string().transform((entry, context) => {
+  const host = parseAllowedHost(entry);
+  if (!host) context.addIssue(`must list names, addresses or ranges, and ${JSON.stringify(entry)} is none`);
+  return host ?? z.NEVER;
+});
+
 const environment = z
   .object({
     HOST: z.string().default('127.0.0.1'),
@@ -42,6 +49,8 @@ const environment = z
       .min(32, 'must be at least 32 characters')
       .regex(/^[ -~]+$/, 'must be printable ASCII, since it travels in a header')
       .optional(),
+    CHECKREIN_SECRET: z.string().min(32, 'must be at least 32 characters').optional(),
+    CHECKREIN_ALLOW_HOSTS: list.pipe(z.array(allowedHost)).default([]),
     CHECKREIN_LOG_LEVEL: z
       .string()
       .toLowerCase()
@@ -74,6 +83,8 @@ export function readConfig(variables: NodeJS.ProcessEnv) {
     poolSize: env.CHECKREIN_POOL_SIZE,
     dataDir: resolve(env.CHECKREIN_DATA_DIR.replace(/^~(?=\/|$)/, homedir())),
     adminKey: env.CHECKREIN_ADMIN_KEY,
+    secret: env.CHECKREIN_SECRET,
+    allowHosts: env.CHECKREIN_ALLOW_HOSTS,
     logLevel: env.CHECKREIN_LOG_LEVEL,
     corsOrigins: env.CHECKREIN_CORS_ORIGINS,
     oidc:

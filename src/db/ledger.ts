@@ -18,13 +18,21 @@ interface WriteOptions {
   create?: boolean;
 }
 
+type Hook = (tx: Transaction) => Promise<void>;
+
 /** The only way to write: one transaction at a time in each organization, across all nodes. */
 export class Ledger extends EventEmitter<{ commit: [Transaction] }> {
   // Waiting here rather than in the database keeps a busy organization to one connection.
   readonly #turns = new Turns();
+  readonly #hooks: Hook[] = [];
 
   constructor(private readonly database: Database) {
     super();
+  }
+
+  /** Adds a last step to every write, for what must commit together with its events. */
+  beforeCommit(hook: Hook) {
+    this.#hooks.push(hook);
   }
 
   write<T>(organizationId: string, work: (tx: Transaction) => Promise<T>, options: WriteOptions = {}): Promise<T> {
@@ -33,6 +41,7 @@ export class Ledger extends EventEmitter<{ commit: [Transaction] }> {
       try {
         const tx = await this.#lock(sql, organizationId, options);
         const result = await work(tx);
+        for (const hook of this.#hooks) await hook(tx);
         await this.#commit(sql, tx);
         this.emit('commit', tx);
         return result;

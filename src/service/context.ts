@@ -1,6 +1,8 @@
 import type { Caller } from '../auth/caller.ts';
+import type { Outbound } from '../common/outbound.ts';
 import type { Db } from '../db/database.ts';
 import type { Ledger } from '../db/ledger.ts';
+import type { Vault } from '../features/credentials/vault.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Streams } from '../streams/streams.ts';
 
@@ -10,6 +12,8 @@ export interface Services {
   ledger: Ledger;
   gate: Gate;
   streams: Streams;
+  outbound: Outbound;
+  vault: Vault;
 }
 
 /** One operation by one caller. */

@@ -49,7 +49,13 @@ export async function createInstallation(build: string, { embedded = !POSTGRES }
   const superuser = embedded ? undefined : postgres(POSTGRES, { max: 1, onnotice: false });
   await superuser?.unsafe(`create database ${name}`);
   const databaseUrl = superuser && Object.assign(new URL(POSTGRES), { pathname: name }).href;
-  const env = { PORT: '0', CHECKREIN_DATA_DIR: dataDir, CHECKREIN_ADMIN_KEY: OWNER_KEY, DATABASE_URL: databaseUrl };
+  const env = {
+    PORT: '0',
+    CHECKREIN_SECRET: 'the-secret-of-the-test-servers-vault',
+    CHECKREIN_DATA_DIR: dataDir,
+    CHECKREIN_ADMIN_KEY: OWNER_KEY,
+    DATABASE_URL: databaseUrl,
+  };
   const running = [];
 
   return {
