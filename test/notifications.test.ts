@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { hold } from './kit/approvals.ts';
+import { hold, passing } from './kit/approvals.ts';
 import { Admin, BUILD, createOrganization, install, OWNER_KEY, POSTGRES, parallel, refusal } from './kit/index.ts';
 import { createChannel, deliveriesOf, receiver, testChannel } from './kit/notifications.ts';
 import { createInstallation } from './kit/processes.ts';
@@ -100,6 +100,37 @@ test('a waiting approval and a pause arrive signed, without the arguments', asyn
     type: 'intervention.created',
     data: { interventionId: id, action: 'PAUSE', reason: 'Looping', agentId: agent.id },
   });
+});
+
+test("a rule's cooldown silences notices and counts them, and LOG_ONLY sends none", async () => {
+  const hook = await receiver();
+  const channel = await channelFor({ webhookUrl: hook.url });
+  const agent = await newAgent();
+  for (const action of ['NOTIFY_ADMIN', 'LOG_ONLY']) {
+    await admin.run('mutation($input: CreateRuleInput!) { createRule(input: $input) { id } }', {
+      input: {
+        name: action,
+        action,
+        category: 'ANOMALY_DETECTION',
+        severity: 'HIGH',
+        when: 'true',
+        cooldownSeconds: 1,
+        appliesTo: [agent.id],
+      },
+    });
+  }
+  // One batch, so all three fall in one cooldown.
+  const inputs = Array(3).fill({ sessionId: agent.sessionId, tool: 'search' });
+  const [first] = await agent.run('mutation($inputs: [CheckInput!]!) { checkMany(inputs: $inputs) { id createdAt } }', {
+    inputs,
+  });
+  await passing(new Date(Date.parse(first.createdAt) + 1000).toISOString());
+  await agent.check('search');
+  const { data } = verified(channel, await hook.next());
+  expect(data).toMatchObject({ rule: 'NOTIFY_ADMIN', decisionId: first.id });
+  expect(data).not.toHaveProperty('silencedSinceLastNotice');
+  expect(verified(channel, await hook.next()).data.silencedSinceLastNotice).toBe(2);
+  expect(await deliveriesOf(admin, channel)).toHaveLength(2);
 });
 
 test('a failure is retried under the same id', async () => {
