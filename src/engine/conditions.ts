@@ -4,12 +4,12 @@ import {
   Environment,
   EvaluationError,
   ParseError,
-  serialize,
   type TypeCheckResult,
 } from '@marcbachmann/cel-js';
 import { badInput } from '../common/errors.ts';
+import { withBudget } from './conditions/budget.ts';
 import { declareStandIns, useStandIns } from './conditions/linear.ts';
-import { conjunctsOf, namesIn } from './conditions/names.ts';
+import { conjunctsOf, namesIn, rootOf, sourceOf } from './conditions/names.ts';
 import { declareRuleScope, declareScope, type Scope } from './conditions/scope.ts';
 
 export { Scope } from './conditions/scope.ts';
@@ -17,13 +17,18 @@ export { Scope } from './conditions/scope.ts';
 /** Never throws. 'missing' is a missing argument; 'failed' is any other failure, or a value that is not a boolean. */
 export type Condition = (scope: Scope) => boolean | 'missing' | 'failed';
 
-const MAX_LENGTH = 4096;
+/** Room for the longest list of phrases. */
+export const MAX_RULE_LENGTH = 24_000;
 
-const dialect = (language: Environment) => ({ language, runtime: declareStandIns(language.clone()) });
+const dialect = (language: Environment, maxLength: number) => ({
+  language,
+  maxLength,
+  runtime: declareStandIns(language.clone()),
+});
 const basic = () => declareScope(new Environment({ homogeneousAggregateLiterals: false }));
 
-const FOR_CEILINGS = dialect(basic());
-const FOR_RULES = dialect(declareRuleScope(basic()));
+const FOR_CEILINGS = dialect(basic(), 4096);
+const FOR_RULES = dialect(declareRuleScope(basic()), MAX_RULE_LENGTH);
 
 function assertBoolean({ error, type }: TypeCheckResult) {
   if (error) throw error;
@@ -36,7 +41,7 @@ function program(source: string, { language, runtime }: typeof FOR_RULES) {
   const parsed = runtime.parse(source);
   useStandIns(parsed.ast);
   assertBoolean(parsed.check());
-  return parsed;
+  return withBudget<Scope>(parsed.ast, parsed);
 }
 
 function explain(error: unknown, source: string) {
@@ -46,9 +51,7 @@ function explain(error: unknown, source: string) {
 }
 
 /** Tells `call.arguments.a[0]` from a look-up in a list or map that the condition made itself. */
-function readsName(node: ASTNode | undefined): boolean {
-  return node?.op === '.' || node?.op === '[]' ? readsName(node.args[0]) : node?.op === 'id';
-}
+const readsName = (node: ASTNode | undefined) => node !== undefined && rootOf(node).op === 'id';
 
 const isMissing = (error: unknown) =>
   error instanceof EvaluationError &&
@@ -57,7 +60,7 @@ const isMissing = (error: unknown) =>
 
 /** Checks and compiles a CEL condition. A fault is bad input in `field`, with its position. */
 export function compileCondition(source: string, field = 'when', names = FOR_CEILINGS): Condition {
-  if (source.length > MAX_LENGTH) throw badInput(field, `must be at most ${MAX_LENGTH} characters.`);
+  if (source.length > names.maxLength) throw badInput(field, `must be at most ${names.maxLength} characters.`);
   let run: (scope: Scope) => unknown;
   try {
     run = program(source.replace(/^\ufeff/, ''), names);
@@ -89,7 +92,10 @@ export function compileRuleCondition(source: string) {
   const { ast } = FOR_RULES.language.parse(source.replace(/^\ufeff/, ''));
   const names = namesIn(ast);
   const aboutTool = conjunctsOf(ast).filter((part) => namesIn(part).every(ofTool));
-  const toolTests = aboutTool.map((part) => compileCondition(serialize(part)));
+  const toolTests = aboutTool
+    .flatMap((part) => sourceOf(part) ?? [])
+    .filter(({ length }) => length <= MAX_RULE_LENGTH)
+    .map((part) => compileCondition(part, 'when', FOR_RULES));
   return {
     test,
     readsResult: names.some((name) => /^result\b/.test(name)),

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { compileCondition, Scope } from '../../src/engine/conditions.ts';
 
 const facts = {
@@ -98,4 +98,42 @@ test('a comparison holds for numbers and fails for anything else', () => {
     }),
     { seed: 1, numRuns: 300 },
   );
+});
+
+test.each(['UTC', 'America/New_York', 'Australia/Lord_Howe'])('zones are right on a server in %s', (zone) => {
+  vi.stubEnv('TZ', zone);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const [moment, source] of [
+    ['2030-03-31T00:59:59Z', 'now.getHours("Europe/Berlin") == 1'],
+    ['2030-03-31T01:00:00Z', 'now.getHours("Europe/Berlin") == 3'],
+    ['2030-10-27T00:30:00Z', 'now.getHours("Europe/Berlin") == 2'],
+    ['2030-10-27T01:30:00Z', 'now.getHours("Europe/Berlin") == 2'],
+    // New York has no 2:30 on this day.
+    ['2030-03-10T01:30:00Z', 'now.getHours("Europe/Berlin") == 2'],
+    ['2030-07-01T00:00:00Z', 'now.getDayOfYear() == 181 && now.getDayOfYear("America/Lima") == 180'],
+    ['2030-07-01T00:00:00Z', 'now.getMinutes("Asia/Kathmandu") == 45 && now.getHours("-03:30") == 20'],
+    ['2030-07-01T00:00:07Z', 'now.getHours("UTC") == 0 && now.getSeconds("UTC") == 7'],
+    ['2030-12-31T15:00:00Z', 'now.getFullYear("Asia/Tokyo") == 2031 && now.getMonth("Asia/Tokyo") == 0'],
+    ['2030-12-31T15:00:00Z', 'now.getDate("Asia/Tokyo") == 1 && now.getDayOfMonth("Asia/Tokyo") == 0'],
+    ['2030-12-31T15:00:00Z', 'now.getDayOfWeek("Asia/Tokyo") == 3 && duration("2h").getHours() == 2'],
+  ]) {
+    expect(run(source, { now: Date.parse(moment) }), `${source} at ${moment}`).toBe(true);
+  }
+});
+
+test.each([
+  ['A.xs.exists(x, A.xs.exists(y, x + y < 0.0))', 'failed'],
+  ['A.xs.exists(x, -1.0 - x in A.xs)', 'failed'],
+  ['A.xs.map(x, A.xs).exists(ys, -1.0 in ys)', 'failed'],
+  ['A.xs.exists(x, call.text.matches("b"))', 'failed'],
+  ['A.rows.exists(r, r.exists(x, r.exists(y, x + y < 0.0)))', 'failed'],
+  ['A.rows.exists(r, r.exists(x, x < A.least))', false],
+  ['A.xs.exists(x, A.xs[int(x)] != x)', false],
+])('over large arguments, %s is %s, and the next call starts afresh', (source, expected) => {
+  const condition = compileCondition(source.replaceAll('A.', 'call.arguments.'));
+  const of = (size) => {
+    const xs = Array.from({ length: size }, (_, i) => i);
+    return condition(new Scope({ ...facts, arguments: { xs, rows: [xs], least: 0, text: 'a'.repeat(size) } }));
+  };
+  expect([of(100_000), of(100)]).toEqual([expected, false]);
 });

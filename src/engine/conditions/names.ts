@@ -1,6 +1,7 @@
-import type { ASTNode } from '@marcbachmann/cel-js';
+import { isDeepStrictEqual } from 'node:util';
+import { type ASTNode, parse, serialize } from '@marcbachmann/cel-js';
 
-const isNode = (tree: unknown): tree is ASTNode => typeof tree === 'object' && tree !== null && 'op' in tree;
+export const isNode = (tree: unknown): tree is ASTNode => typeof tree === 'object' && tree !== null && 'op' in tree;
 
 /** The names that an expression reads, each with its first field: `call.tool`, `now`. */
 export function namesIn(tree: unknown): string[] {
@@ -13,3 +14,19 @@ export function namesIn(tree: unknown): string[] {
 
 /** The parts of `a && b && c`. */
 export const conjunctsOf = (node: ASTNode): ASTNode[] => (node.op === '&&' ? node.args.flatMap(conjunctsOf) : [node]);
+
+/** Where a path such as `call.arguments.a[0]` begins. */
+export const rootOf = (node: ASTNode): ASTNode => (node.op === '.' || node.op === '[]' ? rootOf(node.args[0]) : node);
+
+const shapeOf = (tree: unknown): unknown =>
+  Array.isArray(tree) ? tree.map(shapeOf) : isNode(tree) ? [tree.op, shapeOf(tree.args)] : tree;
+
+/** A part as a condition of its own, unless cel-js misprints it, as it does some parentheses and escapes. */
+export function sourceOf(part: ASTNode) {
+  try {
+    const source = serialize(part);
+    return isDeepStrictEqual(shapeOf(parse(source).ast), shapeOf(part)) ? source : undefined;
+  } catch {
+    return undefined;
+  }
+}

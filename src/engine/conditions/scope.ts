@@ -1,6 +1,7 @@
 import type { Environment } from '@marcbachmann/cel-js';
 import type { Arguments } from '../arguments.ts';
 import { externalRecipients } from '../recipients.ts';
+import { containsPhrase } from './phrases.ts';
 
 export interface CallFacts {
   tool: string;
@@ -106,6 +107,7 @@ export const declareScope = (environment: Environment) =>
         secrets: 'list<string>',
       },
     })
+    .registerFunction('string.containsPhrase(list<string>): bool', containsPhrase)
     .registerVariable('call', 'Call')
     .registerVariable('agent', { schema: { id: 'string', handle: 'string', tier: 'string' } })
     .registerVariable('now', 'google.protobuf.Timestamp');

@@ -65,11 +65,8 @@ export interface Ruling {
 }
 
 /** Only a mandatory policy can be enforced by a refusal or a stop, and a policy can change after its rule is saved. */
-function actionOf({ action, policyId }: RuleFacts, policies: readonly PolicyFacts[]) {
-  const binding =
-    !policyId || policies.some(({ subject, enforcement }) => subject === policyId && enforcement === 'MANDATORY');
-  return binding || !refuses(action) ? action : 'ALERT';
-}
+const mayRefuse = ({ policyId }: RuleFacts, policies: readonly PolicyFacts[]) =>
+  !policyId || policies.some(({ subject, enforcement }) => subject === policyId && enforcement === 'MANDATORY');
 
 const COUNTED: Record<Measure, string> = { COUNT: 'matches', TOKENS: 'tokens', COST_USD: 'USD', ARGUMENT: 'in total' };
 
@@ -87,9 +84,8 @@ export function runRules(c: Case, usage?: Usage): Ruling {
     let match: boolean | string | Draw = rule.condition.test(c.scope);
     if (match === true && facts.threshold) match = drawOf(rule, facts.threshold, c, usage);
     if (match === false || match === 'missing') continue;
-    const action = actionOf(facts, c.snapshot.policies);
     if (match === 'failed') {
-      ruling.failed.push(facts.name);
+      if (mayRefuse(facts, c.snapshot.policies)) ruling.failed.push(facts.name);
       continue;
     }
     if (typeof match === 'object') {
@@ -99,7 +95,7 @@ export function runRules(c: Case, usage?: Usage): Ruling {
     ruling.fired.push({
       ruleId: facts.subject,
       name: facts.name,
-      action,
+      action: refuses(facts.action) && !mayRefuse(facts, c.snapshot.policies) ? 'ALERT' : facts.action,
       reason: describe(facts.threshold, c.call.tool),
     });
   }

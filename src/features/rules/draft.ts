@@ -3,7 +3,7 @@ import type { Caller } from '../../auth/caller.ts';
 import { badInput, notFound } from '../../common/errors.ts';
 import { displayName, identifier, type Maybe, optional, text, validate, wholeNumber } from '../../common/validate.ts';
 import type { Db } from '../../db/database.ts';
-import { compileRuleCondition } from '../../engine/conditions.ts';
+import { compileRuleCondition, MAX_RULE_LENGTH } from '../../engine/conditions.ts';
 import { type Measure, momentOf, refuses, type Threshold } from '../../engine/rules.ts';
 import { resolveAudience } from '../agents/store.ts';
 import { policyHistory } from '../policies/store.ts';
@@ -22,7 +22,7 @@ export type RuleInput = { [K in Exclude<keyof RuleDraft, 'threshold'>]?: Maybe<R
 
 const inputSchema = z.object({
   name: optional(displayName),
-  when: optional(text(4096).transform((source) => plainText(source).trim())),
+  when: optional(text(MAX_RULE_LENGTH).transform((source) => plainText(source).trim())),
   cooldownSeconds: optional(wholeNumber(0, 30 * 86_400)),
 });
 

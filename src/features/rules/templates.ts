@@ -1,7 +1,7 @@
-import { RE2JS } from 're2js';
 import { z } from 'zod';
 import { badInput } from '../../common/errors.ts';
 import { optional, text, timeZone, validate, wholeNumber } from '../../common/validate.ts';
+import { fold, MAX_PHRASE_LENGTH, MAX_PHRASES } from '../../engine/conditions/phrases.ts';
 import { EVERY_AGENT } from '../../engine/onboarding.ts';
 import type { Measure } from '../../engine/rules.ts';
 import type { RuleDraft } from './store.ts';
@@ -19,6 +19,11 @@ export const BLANK_RULE: RuleDraft = {
   enabled: true,
 };
 
+const phrase = text(MAX_PHRASE_LENGTH)
+  .trim()
+  .refine((given) => fold(given).trim() !== '', 'must not be empty')
+  .refine((given) => !/[^\P{Cc}\t\r\n]/u.test(given), 'must not contain control characters');
+
 const parametersSchema = z.object({
   limit: optional(z.number()),
   windowSeconds: optional(z.number()),
@@ -26,7 +31,7 @@ const parametersSchema = z.object({
   startHour: optional(wholeNumber(0, 23)),
   endHour: optional(wholeNumber(1, 24)),
   weekdays: optional(z.array(wholeNumber(1, 7)).min(1, 'must not be empty').max(7)),
-  phrases: optional(z.array(text(200).trim().min(1, 'must not be empty')).min(1, 'must not be empty').max(50)),
+  phrases: optional(z.array(phrase).min(1, 'must not be empty').max(MAX_PHRASES, `must be at most ${MAX_PHRASES}`)),
 });
 
 type Parameters = z.output<typeof parametersSchema>;
@@ -56,8 +61,7 @@ function outsideHours({ timeZone: zone, startHour = 9, endHour = 18, weekdays = 
 
 function containingPhrases({ phrases }: Parameters) {
   if (!phrases) throw badInput('phrases', 'is required');
-  const alternatives = phrases.map((phrase) => phrase.split(/\s+/).map(RE2JS.quote).join('[\\s\\p{Z}]+'));
-  return { when: `call.text.matches(${JSON.stringify(`(?i)${alternatives.join('|')}`)})` };
+  return { when: `call.text.containsPhrase([${phrases.map((given) => JSON.stringify(given)).join(', ')}])` };
 }
 
 export const RULE_TEMPLATES = {

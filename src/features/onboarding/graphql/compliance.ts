@@ -2,9 +2,9 @@ import { ActorRef } from '../../../graphql/actor.ts';
 import { builder } from '../../../graphql/builder.ts';
 import { connectionRef, pageArgs } from '../../../graphql/connection.ts';
 import { AgentRef } from '../../agents/refs.ts';
-import { PolicyVersionRef, policyDiff } from '../../policies/refs.ts';
+import { PolicyRef, PolicyVersionRef, policyDiff } from '../../policies/refs.ts';
 import { StandingRef } from '../refs.ts';
-import { type AgentCompliance, complianceReport } from '../service/compliance.ts';
+import { type AgentCompliance, complianceReport, type Violations } from '../service/compliance.ts';
 import type { Acknowledgement } from '../tables.ts';
 
 const AcknowledgementRef = builder.objectRef<Acknowledgement>('Acknowledgement').implement({
@@ -44,6 +44,18 @@ StandingRef.implement({
   }),
 });
 
+const ViolationsRef = builder.objectRef<Violations>('PolicyViolations').implement({
+  description: 'How often one agent broke one policy.',
+  fields: (t) => ({
+    policy: t.field({
+      type: PolicyRef,
+      description: 'The policy, as it is now.',
+      resolve: ({ policyId }, _, ctx) => PolicyRef.load(ctx, policyId),
+    }),
+    count: t.exposeInt('count', { description: 'The calls on which a rule that names it fired.' }),
+  }),
+});
+
 const ComplianceRef = builder.objectRef<AgentCompliance>('AgentCompliance').implement({
   description: "One agent's part of the compliance report.",
   fields: (t) => ({
@@ -62,6 +74,11 @@ const ComplianceRef = builder.objectRef<AgentCompliance>('AgentCompliance').impl
       description: 'Those that are mandatory or recommended, and unacknowledged.',
       resolve: ({ standings }) => standings.filter(({ outstanding }) => outstanding),
     }),
+    violations: t.field({
+      type: [ViolationsRef],
+      description: 'The policies whose rules it has set off, most often first.',
+      resolve: ({ violations }) => violations(),
+    }),
   }),
 });
 
@@ -70,7 +87,7 @@ const ComplianceConnection = connectionRef(ComplianceRef);
 builder.queryField('complianceReport', (t) =>
   t.field({
     type: ComplianceConnection,
-    description: 'Which agent acknowledged which version and when, and what is outstanding.',
+    description: 'Which agent acknowledged which version and when, what is outstanding, and what it violated.',
     args: { ...pageArgs(t.arg), asOf: t.arg({ type: 'DateTime', description: 'Left out, now.' }), agentId: t.arg.id() },
     resolve: (_, args, ctx) => complianceReport(ctx, args),
   }),

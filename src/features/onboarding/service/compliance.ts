@@ -1,6 +1,7 @@
-import { and, eq, lte, sql } from 'drizzle-orm';
-import { distinct } from '../../../common/maps.ts';
+import { and, countDistinct, desc, eq, isNotNull, lte, sql } from 'drizzle-orm';
+import { distinct, groupBy } from '../../../common/maps.ts';
 import type { Maybe } from '../../../common/validate.ts';
+import { among } from '../../../db/columns.ts';
 import { events } from '../../../db/tables.ts';
 import { applies } from '../../../engine/onboarding.ts';
 import { agentsUnder } from '../../../service/agents.ts';
@@ -10,6 +11,7 @@ import type { Context } from '../../../service/context.ts';
 import { mapPage, type PageArgs } from '../../../service/paging.ts';
 import { optionalAgentId } from '../../agents/store.ts';
 import { type Agent, agents } from '../../agents/tables.ts';
+import { interventions } from '../../interventions/tables.ts';
 import { readPolicies, readPoliciesAsOf } from '../../policies/read.ts';
 import type { PolicyVersion } from '../../policies/tables.ts';
 import { readAcknowledgements } from '../store.ts';
@@ -24,9 +26,16 @@ export interface Standing {
   outstanding: boolean;
 }
 
+/** How often the rules that enforce one policy fired on one agent. */
+export interface Violations {
+  policyId: string;
+  count: number;
+}
+
 export interface AgentCompliance {
   agent: Agent;
   standings: Standing[];
+  violations(): Promise<Violations[]>;
 }
 
 /** Left without a moment, it reads the present. */
@@ -50,6 +59,28 @@ const standingsAt = (asOf?: Date) =>
 
 export const currentStandings = standingsAt();
 
+/** Several rules of one policy can fire on one call, which is one violation. */
+const violationsAt = (asOf?: Date) =>
+  batched(async ({ db, caller }, agentIds: readonly string[]) => {
+    const { organizationId, agentId, policyId, decisionId, createdAt } = interventions;
+    const calls = countDistinct(decisionId);
+    const rows = await db
+      .select({ agentId, policyId: sql<string>`${policyId}`, count: calls })
+      .from(interventions)
+      .where(
+        and(
+          eq(organizationId, caller.organizationId),
+          among(agentId, distinct(agentIds)),
+          isNotNull(policyId),
+          asOf && lte(createdAt, asOf),
+        ),
+      )
+      .groupBy(agentId, policyId)
+      .orderBy(desc(calls), policyId);
+    const byAgent = groupBy(rows, (row) => row.agentId);
+    return agentIds.map((id): Violations[] => byAgent.get(id) ?? []);
+  });
+
 export const isForced = ({ outstanding, acknowledgement }: Standing) =>
   !outstanding && Boolean(acknowledgement?.forcedReason);
 
@@ -70,8 +101,13 @@ export async function complianceReport(ctx: Context, args: PageArgs & { asOf?: M
     sql`(${agents.status} <> 'RETIRED' or not ${retiredByThen})`,
   );
   const standingsOf = standingsAt(asOf);
+  const violationsOf = violationsAt(asOf);
   return mapPage(
     page,
-    async (agent): Promise<AgentCompliance> => ({ agent, standings: await standingsOf(ctx, agent.id) }),
+    async (agent): Promise<AgentCompliance> => ({
+      agent,
+      standings: await standingsOf(ctx, agent.id),
+      violations: () => violationsOf(ctx, agent.id),
+    }),
   );
 }

@@ -75,7 +75,7 @@ const TemplateInput = builder.inputType('RuleFromTemplateInput', {
     startHour: t.int({ description: 'For working hours: 0 to 23.' }),
     endHour: t.int({ description: 'For working hours: 1 to 24.' }),
     weekdays: t.intList({ description: 'For working hours: 1 is Monday and 7 Sunday.' }),
-    phrases: t.stringList({ description: 'For forbidden phrases, and required there.' }),
+    phrases: t.stringList({ description: 'For forbidden phrases, and required there: up to 50, of 200 characters.' }),
     ...optionalFields(t),
   }),
 });
