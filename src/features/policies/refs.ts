@@ -4,7 +4,7 @@ import { nodeRef } from '../../graphql/node.ts';
 import { policyRows, policyVersionRows } from './service/queries.ts';
 import type { PolicyCategory } from './tables.ts';
 
-export { contentOf, policyDiff } from './service/queries.ts';
+export { policyDiff } from './service/queries.ts';
 
 export const PolicyRef = nodeRef('Policy', policyRows.find);
 
