@@ -7,16 +7,12 @@ const SHORTEST_PART = 500;
 const OPENING = "Checkrein: these are this agent's policies, set by its organization, and its memories.";
 const CLOSING = '\n\n(More follows with the next tool call.)';
 
-const context = (policy: string) =>
-  `context { text memories { id } policies { ${policy} } omittedPolicies { ${policy} } }`;
+const POLICY = '{ id name number enforcement content }';
+const REVISION = '{ viewer { agent { contextRevision } } }';
+const WHOLE = `{ viewer { agent { onboarding { pending { id } recommended { id } }
+  context { text memories { id } policies ${POLICY} omittedPolicies ${POLICY} } } } }`;
 
-/** The fields of Agent that show whether there is news. They ride on a check, which saves a request. */
-export const GLANCE = context('id');
-
-const WHOLE = `{ viewer { agent { ${context('id name number enforcement content')}
-  onboarding { pending { id } recommended { id } } } } }`;
-
-export interface Context<Policy = { id: string }> {
+interface Context<Policy = { id: string }> {
   text: string;
   memories: unknown[];
   policies: Policy[];
@@ -86,15 +82,16 @@ function compose(items: Item[], before: Ledger['told'], room: number): Ledger & 
   return result(false);
 }
 
-export function hasNews(hook: Hook, input: HookInput, context?: Context) {
-  const { told, behind } = readLedger(hook, input);
-  if (behind || !context) return behind;
-  const keys = new Set([...policiesIn(context).map(({ id }) => id), ...memoriesIn(context)]);
-  return keys.size !== Object.keys(told).length || [...keys].some((key) => !told[key]);
+export function hasNews(hook: Hook, input: HookInput, revision?: number) {
+  const ledger = readLedger(hook, input);
+  return ledger.behind || (revision !== undefined && revision !== ledger.revision);
 }
 
 /** Adds to the output what this conversation has not been told. A policy is acknowledged once all of it is out. */
 export async function brief(hook: Hook, input: HookInput, output?: HookOutput): Promise<HookOutput | undefined> {
+  // Read first, so that a change made meanwhile still counts as news.
+  const { contextRevision: revision } = (await hook.ask<{ viewer: { agent: { contextRevision: number } } }>(REVISION))
+    .viewer.agent;
   const { context, onboarding } = (await hook.ask<{ viewer: { agent: Agent } }>(WHOLE)).viewer.agent;
   const before = readLedger(hook, input).told;
   // Told and yet pending: onboarding was started afresh, or the acknowledgement was lost.
@@ -109,7 +106,7 @@ export async function brief(hook: Hook, input: HookInput, output?: HookOutput): 
     // One by one, so that a version superseded meanwhile does not hold back the others.
     const acknowledge = 'mutation($id: ID!) { acknowledgePolicy(versionId: $id) { status } }';
     await Promise.allSettled(whole.map(({ id }) => hook.ask(acknowledge, { id })));
-    writeLedger(hook, input, ledger);
+    writeLedger(hook, input, { ...ledger, revision });
   };
   if (!text) return output;
   const additionalContext = opening + text + (ledger.behind ? CLOSING : '');

@@ -1,5 +1,5 @@
 import { CheckreinError } from '../../client/request.ts';
-import { brief, type Context, GLANCE, hasNews } from './briefing.ts';
+import { brief, hasNews } from './briefing.ts';
 import { keepDecision, takeDecision } from './ledger.ts';
 import { forbiddenIn } from './protected.ts';
 import { type Hook, type HookInput, type HookOutput, isObject, type ToolInput } from './protocol.ts';
@@ -15,7 +15,7 @@ interface Decision {
   outcome: string;
   reasons: { code: string; message: string }[];
   approval: { id: string; comment: string | null } | null;
-  agent: { context: Context };
+  agent: { contextRevision: number };
 }
 
 interface Control {
@@ -105,7 +105,7 @@ async function answerTo({ ask, deadline }: Hook, id: string) {
 
 async function decide(hook: Hook, call: ToolInput, sessionId: string, requestId: string) {
   const query = `mutation($input: CheckInput!) {
-    check(input: $input) { id outcome reasons { code message } approval { id comment } agent { ${GLANCE} } } }`;
+    check(input: $input) { id outcome reasons { code message } approval { id comment } agent { contextRevision } } }`;
   const input = { sessionId, requestId, tool: call.tool_name, arguments: call.tool_input };
   return (await hook.ask<{ check: Decision }>(query, { input })).check;
 }
@@ -148,7 +148,7 @@ export async function beforeCall(hook: Hook, input: HookInput): Promise<HookOutp
   if (outcome === 'ALLOW') keepDecision(hook, call, decision.id);
   const output = outcome === 'ALLOW' ? commented(approval?.comment) : deny(reason);
   // The decision stands even if the news must wait for the next call.
-  return hasNews(hook, call, agent.context) ? brief(hook, call, output).catch(() => output) : output;
+  return hasNews(hook, call, agent.contextRevision) ? brief(hook, call, output).catch(() => output) : output;
 }
 
 function commented(comment: string | null | undefined): HookOutput | undefined {

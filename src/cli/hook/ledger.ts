@@ -12,6 +12,8 @@ export interface Ledger {
   told: Record<string, { label: string; next?: number }>;
   /** Whether something did not fit. */
   behind: boolean;
+  /** The agent's `contextRevision` when it was last told. */
+  revision?: number;
 }
 
 const folder = () => join(keyFolder(), 'conversations');

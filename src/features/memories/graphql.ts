@@ -4,7 +4,7 @@ import { connectionRef, pageArgs } from '../../graphql/connection.ts';
 import { implementNode, nodeRef } from '../../graphql/node.ts';
 import { AgentRef, agentOf } from '../agents/refs.ts';
 import { PolicyVersionRef } from '../policies/refs.ts';
-import { agentContext } from './service/context.ts';
+import { agentContext, contextRevision } from './service/context.ts';
 import { listMemories, memoryRows } from './service/read.ts';
 import { addMemory, decayMemories, deleteMemory, pruneMemories, updateMemory } from './service/write.ts';
 import { type Importance, type MemoryCategory, type MemorySource, type Reliability, reliabilityOf } from './tables.ts';
@@ -104,6 +104,11 @@ builder.objectFields(AgentRef, (t) => ({
     description: 'Its memories, newest first or, with a search, best match first.',
     args: { ...pageArgs(t.arg), filter: t.arg({ type: FilterInput }) },
     resolve: ({ id }, args, ctx) => listMemories(ctx, id, args),
+  }),
+  contextRevision: t.field({
+    type: 'SafeInt',
+    description: 'Cheap to ask for. While it stays the same, no policy or memory behind `context` has been written.',
+    resolve: ({ id }, _, ctx) => contextRevision(ctx, id),
   }),
   context: t.field({
     type: ContextRef,
