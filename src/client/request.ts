@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { readText } from './read.ts';
 
 export const DEFAULT_URL = 'http://127.0.0.1:4000';
 
@@ -49,13 +50,13 @@ export async function send<Data>(
 ): Promise<{ data?: Data | null; errors?: GraphQLFailure[] }> {
   const endpoint = endpointOf(url);
   const body = JSON.stringify({ query, variables });
-  const http = await (endpoint.protocol === 'https:' ? import('node:https') : import('node:http'));
+  const http = endpoint.protocol === 'https:' ? process.getBuiltinModule('https') : process.getBuiltinModule('http');
   const headers = { 'content-type': 'application/json', authorization: `Bearer ${key}` };
   try {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       http.request(endpoint, { method: 'POST', headers, signal }, resolve).on('error', reject).end(body);
     });
-    const text = Buffer.concat(await response.toArray()).toString();
+    const text = await readText(response);
     if (!response.headers['content-type']?.includes('json')) throw new Error(`HTTP status ${response.statusCode}`);
     return JSON.parse(text);
   } catch (cause) {

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { readText } from '../../client/read.ts';
 import { DEFAULT_URL, request } from '../../client/request.ts';
+import { atStart } from './briefing.ts';
 import { afterCall, beforeCall } from './calls.ts';
 import {
   FILE_VARIABLE,
@@ -23,26 +25,28 @@ interface HookEvent {
 
 /** The events that are handled, and so installed. */
 export const EVENTS = new Map<string, HookEvent>([
+  ['SessionStart', { handle: atStart, blocks: false }],
   ['PreToolUse', { handle: beforeCall, blocks: true }],
   ['PostToolUse', { handle: afterCall, blocks: false }],
   ['PostToolUseFailure', { handle: afterCall, blocks: false }],
 ]);
 
 async function readInput() {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    size += chunk.length;
-    if (size > MAX_INPUT_BYTES) throw new Error("The hook's input is larger than 64 MiB.");
-    chunks.push(chunk);
-  }
-  const input = parseObject(Buffer.concat(chunks).toString());
+  const text = await readText(process.stdin, (bytes) => {
+    if (bytes > MAX_INPUT_BYTES) process.stdin.destroy(new Error("The hook's input is larger than 64 MiB."));
+  });
+  const input = parseObject(text);
   const { hook_event_name, session_id } = input ?? {};
   if (typeof hook_event_name !== 'string' || typeof session_id !== 'string' || !session_id) {
     throw new Error("The hook's input must be a JSON object with hook_event_name and session_id.");
   }
   return { ...input, hook_event_name, session_id };
 }
+
+const print = (output: HookOutput) =>
+  new Promise<void>((resolve, reject) => {
+    process.stdout.write(`${JSON.stringify(output)}\n`, (error) => (error ? reject(error) : resolve()));
+  });
 
 /** The saved admin key is never read, and the server refuses any key but an agent's. */
 function readHookConfig(file: string | undefined): HookConfig {
@@ -76,7 +80,7 @@ export async function run() {
     const ms = allowedMs();
     const deadline = Date.now() + ms;
     const requestMs = Math.min(ms, REQUEST_MS);
-    setTimeout(fail, ms + requestMs, 'No answer came in time.');
+    const timer = setTimeout(fail, ms + requestMs, 'No answer came in time.');
     const input = await readInput();
     const event = EVENTS.get(input.hook_event_name);
     if (event) {
@@ -84,8 +88,12 @@ export async function run() {
       const file = process.env[FILE_VARIABLE];
       const config = readHookConfig(file);
       const ask: Hook['ask'] = (query, variables) => request(config, query, variables, AbortSignal.timeout(requestMs));
-      const output = await event.handle({ ask, deadline, protect: config.protect, file }, input);
-      if (output) await new Promise((done) => process.stdout.write(`${JSON.stringify(output)}\n`, done));
+      const hook: Hook = { ask, deadline, protect: config.protect, file };
+      const output = await event.handle(hook, input);
+      if (output) await print(output);
+      // Claude Code reads the output only after exit code 0, so nothing may fail from here on.
+      clearTimeout(timer);
+      await hook.afterOutput?.().catch((error) => console.error(`The delivery is not recorded: ${error.message}`));
     }
     process.exit(0);
   } catch (error) {

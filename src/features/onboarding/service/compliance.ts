@@ -81,8 +81,8 @@ const violationsAt = (asOf?: Date) =>
     return agentIds.map((id): Violations[] => byAgent.get(id) ?? []);
   });
 
-export const isForced = ({ outstanding, acknowledgement }: Standing) =>
-  !outstanding && Boolean(acknowledgement?.forcedReason);
+export const isForced = ({ version, outstanding, acknowledgement }: Standing) =>
+  version.enforcement !== 'INFORMATIONAL' && !outstanding && Boolean(acknowledgement?.forcedReason);
 
 export async function complianceReport(ctx: Context, args: PageArgs & { asOf?: Maybe<Date>; agentId?: Maybe<string> }) {
   const { db, caller } = ctx;
