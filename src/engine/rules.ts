@@ -1,6 +1,5 @@
 import { LRUCache } from 'lru-cache';
 import { sha256 } from '../common/hash.ts';
-import { getOrCreate } from '../common/maps.ts';
 import { compileRuleCondition, type RuleCondition, type Scope } from './conditions.ts';
 
 /** From weakest to strongest. */
@@ -52,7 +51,7 @@ export interface Compiled {
 /** The rules that are switched on, compiled, and sorted by the tools that they can match. */
 export class RuleSet {
   #compiled: Compiled[] | undefined;
-  readonly #byTool = new LRUCache<string, Record<Moment, Compiled[]>>({ max: 5000 });
+  readonly #byTool = new LRUCache<string, Record<Moment, Compiled[]> & { workflow: string }>({ max: 5000 });
 
   constructor(readonly rules: readonly RuleFacts[]) {}
 
@@ -75,11 +74,15 @@ export class RuleSet {
 
   candidates(scope: Scope, moment: Moment) {
     if (this.rules.length === 0) return [];
-    return getOrCreate(this.#byTool, `${scope.call.workflow} ${scope.call.tool}`, () => {
+    const { tool, workflow } = scope.call;
+    let found = this.#byTool.get(tool);
+    if (found?.workflow !== workflow) {
       const possible = this.compiled.filter(({ condition }) => condition.fitsTool(scope));
       const at = (wanted: Moment) => possible.filter((rule) => rule.moment === wanted);
-      return { call: at('call'), result: at('result') };
-    })[moment];
+      found = { workflow, call: at('call'), result: at('result') };
+      this.#byTool.set(tool, found);
+    }
+    return found[moment];
   }
 }
 

@@ -1,4 +1,5 @@
-import { present } from '../../common/maps.ts';
+import { sha256 } from '../../common/hash.ts';
+import { getOrCreate, memoize, present } from '../../common/maps.ts';
 import { type Case, PASS } from '../case.ts';
 import { type Draw, fits } from '../meter.ts';
 import { applies, type PolicyFacts } from '../onboarding.ts';
@@ -12,7 +13,7 @@ import {
   type Threshold,
   type Usage,
 } from '../rules.ts';
-import type { Charge, Finding } from '../types.ts';
+import type { AgentFacts, Charge, Finding } from '../types.ts';
 
 /** Amounts are summed as whole numbers of this fraction, so that sums are exact. */
 const SCALE: Record<Measure, number> = { COUNT: 1, TOKENS: 1, COST_USD: 1e9, ARGUMENT: 1e6 };
@@ -28,15 +29,21 @@ function amountOf({ measure, argument }: Threshold, c: Case, usage: Usage | unde
   return typeof value === 'number' ? value : 'failed';
 }
 
+/** An agent's meter for a rule. Its name is short, since each charge writes it to two indexes, and made once. */
+const metersOf = memoize(({ id, epoch }: AgentFacts) => {
+  const names = new Map<string, string>();
+  const name = (meter: string) => Buffer.from(sha256(`${id} ${meter} ${epoch}`), 'hex').toString('base64url', 0, 15);
+  return (meter: string) => getOrCreate(names, meter, name);
+});
+
 /** What a match adds to the agent's window. A negative amount makes no room. */
 function drawOf({ meter }: Compiled, threshold: Threshold, c: Case, usage?: Usage) {
   const amount = amountOf(threshold, c, usage);
   if (typeof amount !== 'number') return amount;
   const scaled = (value: number) =>
     Math.min(Math.max(Math.round(value * SCALE[threshold.measure]), 0), Number.MAX_SAFE_INTEGER);
-  const { id, epoch } = c.agent;
   const draw: Draw = {
-    meter: `${id} ${meter} ${epoch}`,
+    meter: metersOf(c.agent)(meter),
     units: scaled(amount),
     max: scaled(threshold.max),
     windowSeconds: threshold.windowSeconds,

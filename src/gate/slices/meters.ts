@@ -1,4 +1,4 @@
-import { present } from '../../common/maps.ts';
+import { getOrCreate, present } from '../../common/maps.ts';
 import { type Draw, fits } from '../../engine/meter.ts';
 import type { Charge } from '../../engine/types.ts';
 import { readMeters } from '../../features/meters/store.ts';
@@ -15,16 +15,16 @@ export function charge({ memory, charged }: Batch, charges: readonly Charge[]) {
 export const metersSlice: Slice = {
   /** Reads a meter only if it is unknown, or if the whole batch might not fit. */
   async prepare(db, memory, demands, now) {
-    const totals = new Map<string, Draw>();
+    const totals = new Map<string, Draw[]>();
     for (const { draws } of demands) {
       for (const draw of draws) {
-        const key = `${draw.meter} ${draw.max} ${draw.windowSeconds}`;
-        const sum = totals.get(key);
+        const limits = getOrCreate(totals, draw.meter, (): Draw[] => []);
+        const sum = limits.find(({ max, windowSeconds }) => max === draw.max && windowSeconds === draw.windowSeconds);
         if (sum) sum.units += draw.units;
-        else totals.set(key, { ...draw });
+        else limits.push({ ...draw });
       }
     }
-    const doubtful = [...totals.values()].filter((draw) => {
+    const doubtful = [...totals.values()].flat().filter((draw) => {
       const meter = memory.meters.get(draw.meter);
       return !meter || !fits(meter, draw);
     });
