@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { type ASTNode, parse, serialize } from '@marcbachmann/cel-js';
 
 export const isNode = (tree: unknown): tree is ASTNode => typeof tree === 'object' && tree !== null && 'op' in tree;
@@ -18,14 +17,16 @@ export const conjunctsOf = (node: ASTNode): ASTNode[] => (node.op === '&&' ? nod
 /** Where a path such as `call.arguments.a[0]` begins. */
 export const rootOf = (node: ASTNode): ASTNode => (node.op === '.' || node.op === '[]' ? rootOf(node.args[0]) : node);
 
-const shapeOf = (tree: unknown): unknown =>
-  Array.isArray(tree) ? tree.map(shapeOf) : isNode(tree) ? [tree.op, shapeOf(tree.args)] : tree;
+function shapeOf(tree: unknown): string {
+  if (Array.isArray(tree)) return `[${tree.map(shapeOf)}]`;
+  return isNode(tree) ? `${tree.op}(${shapeOf(tree.args)})` : typeof tree + JSON.stringify(String(tree));
+}
 
 /** A part as a condition of its own, unless cel-js misprints it, as it does some parentheses and escapes. */
 export function sourceOf(part: ASTNode) {
   try {
     const source = serialize(part);
-    return isDeepStrictEqual(shapeOf(parse(source).ast), shapeOf(part)) ? source : undefined;
+    return shapeOf(parse(source).ast) === shapeOf(part) ? source : undefined;
   } catch {
     return undefined;
   }
