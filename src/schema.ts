@@ -9,6 +9,7 @@ import './features/activity/graphql.ts';
 import './features/audit/graphql.ts';
 import './features/approvals/graphql.ts';
 import './features/grants/graphql.ts';
+import './features/yells/graphql.ts';
 import './features/meters/graphql.ts';
 import './features/receipts/graphql.ts';
 import './features/agents/graphql.ts';

@@ -10,6 +10,7 @@ import { hold, passing } from './kit/approvals.ts';
 import { Admin, BUILD, createOrganization, install, OWNER_KEY, POSTGRES, parallel, refusal } from './kit/index.ts';
 import { createChannel, deliveriesOf, receiver, testChannel } from './kit/notifications.ts';
 import { createInstallation } from './kit/processes.ts';
+import { yellAbout } from './kit/yells.ts';
 
 const ALLOWED = { CHECKREIN_ALLOW_HOSTS: '127.0.0.1,localhost' };
 const HOSTILE = '<!channel> <https://evil.example|click> www.evil.example\r\nBcc: x@evil.example \u202e';
@@ -82,6 +83,19 @@ function withResolvers() {
   made.promise = new Promise((resolve) => Object.assign(made, { resolve }));
   return made;
 }
+
+test('a yell is announced without its message', async () => {
+  const hook = await receiver();
+  const channel = await channelFor({ webhookUrl: hook.url });
+  const agent = await newAgent();
+  const { id, decision } = await yellAbout(agent, 'private-words');
+  const request = await hook.next();
+  expect(request.body).not.toContain('private-words');
+  expect(verified(channel, request)).toMatchObject({
+    type: 'yell.created',
+    data: { yellId: id, decisionId: decision.id, agent: agent.handle, tool: 'unheard_of', severity: 'LOW' },
+  });
+});
 
 test('a waiting approval and a pause arrive signed, without the arguments', async () => {
   const hook = await receiver();

@@ -20,6 +20,7 @@ export const PREFIXES = {
   RuleVersion: 'ruv',
   Session: 'ses',
   Tool: 'tol',
+  Yell: 'yel',
 } as const;
 
 export type Kind = keyof typeof PREFIXES;

@@ -4,6 +4,7 @@ import type { Event } from '../../db/tables.ts';
 import { approvalIn } from '../approvals/store.ts';
 import { interventionIn } from '../interventions/store.ts';
 import type { Action } from '../interventions/tables.ts';
+import type { LoggedYell } from '../yells/tables.ts';
 import type { Notice } from './tables.ts';
 
 /** Null for an action that nobody is told of. */
@@ -58,10 +59,21 @@ function ofApproval(event: Event): Notice {
   };
 }
 
+function ofYell({ subjectId, after }: Event): Notice {
+  const { toolName, decisionId } = after as LoggedYell;
+  return {
+    type: 'yell.created',
+    severity: 'LOW',
+    title: 'An agent reported a confusing refusal',
+    facts: { tool: toolName, yellId: subjectId, decisionId },
+  };
+}
+
 /** The events that people are told of. These run under the organization's lock, and do no I/O. */
 export const NOTICES: Partial<Record<EventType, (event: Event) => Notice | null>> = {
   APPROVAL_OPENED: ofApproval,
   INTERVENTION: ofIntervention,
+  YELL_CREATED: ofYell,
 };
 
 export const TEST_NOTICE: Notice = { type: 'channel.test', severity: 'LOW', title: 'This channel works', facts: {} };

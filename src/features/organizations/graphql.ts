@@ -13,6 +13,7 @@ const RETENTION = {
   description: "The age at which a call's arguments are erased. 0, as to begin with, keeps them for good.",
 };
 const OPEN = { description: 'How many calls of one agent may wait for a person. 50 to begin with.' };
+const YELLS = { description: 'Whether agents may report confusing refusals. True to begin with.' };
 
 implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches another.', (t) => ({
   name: t.exposeString('name', { description: 'For people.' }),
@@ -22,6 +23,7 @@ implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches an
   approvalAnswerSeconds: t.exposeInt('approvalAnswerSeconds', ANSWER),
   approvalUseSeconds: t.exposeInt('approvalUseSeconds', USE),
   maxOpenApprovals: t.exposeInt('maxOpenApprovals', OPEN),
+  yellsEnabled: t.exposeBoolean('yellsEnabled', YELLS),
   memoryHalfLifeSeconds: t.exposeInt('memoryHalfLifeSeconds', HALF_LIFE),
   argumentRetentionSeconds: t.exposeInt('argumentRetentionSeconds', RETENTION),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was created.' }),
@@ -43,6 +45,7 @@ const UpdateInput = builder.inputType('UpdateOrganizationInput', {
     approvalAnswerSeconds: t.int(ANSWER),
     approvalUseSeconds: t.int(USE),
     maxOpenApprovals: t.int(OPEN),
+    yellsEnabled: t.boolean(YELLS),
     argumentRetentionSeconds: t.int(RETENTION),
     memoryHalfLifeSeconds: t.int(HALF_LIFE),
   }),

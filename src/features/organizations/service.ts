@@ -29,6 +29,7 @@ const changesSchema = z.object({
   memoryHalfLifeSeconds: optional(wholeNumber(1, 2 ** 31 - 1)),
   argumentRetentionSeconds: optional(wholeNumber(0, 2 ** 31 - 1)),
   maxOpenApprovals: optional(wholeNumber(1, 1000)),
+  yellsEnabled: optional(z.boolean()),
 });
 
 export const findOrganization = batched(async ({ db, caller }, ids: readonly string[]) => {

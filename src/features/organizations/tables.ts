@@ -13,6 +13,7 @@ export const organizations = pgTable(
     approvalAnswerSeconds: integer().notNull().default(3600),
     approvalUseSeconds: integer().notNull().default(600),
     maxOpenApprovals: integer().notNull().default(50),
+    yellsEnabled: boolean().notNull().default(true),
     memoryHalfLifeSeconds: integer()
       .notNull()
       .default(90 * 86_400),
