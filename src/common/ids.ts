@@ -4,17 +4,23 @@ export const PREFIXES = {
   Agent: 'agt',
   ApiKey: 'key',
   Approval: 'apr',
+  Credential: 'crd',
   Decision: 'dec',
   Grant: 'grt',
   Event: 'evt',
   Intervention: 'int',
   Memory: 'mem',
+  NotificationChannel: 'chn',
+  NotificationDelivery: 'dlv',
   Policy: 'pol',
   PolicyVersion: 'pov',
   Organization: 'org',
   PermissionsVersion: 'prm',
+  Rule: 'rul',
+  RuleVersion: 'ruv',
   Session: 'ses',
   Tool: 'tol',
+  Yell: 'yel',
 } as const;
 
 export type Kind = keyof typeof PREFIXES;

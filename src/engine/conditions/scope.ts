@@ -1,6 +1,7 @@
 import type { Environment } from '@marcbachmann/cel-js';
 import type { Arguments } from '../arguments.ts';
 import { externalRecipients } from '../recipients.ts';
+import { containsPhrase } from './phrases.ts';
 
 export interface CallFacts {
   tool: string;
@@ -80,6 +81,9 @@ export class Scope {
   readonly call: Call;
   readonly agent: CallFacts['agent'];
   readonly now: Date;
+  /** For rules: the outcome so far, and what came of the call. */
+  decision: { outcome: string; reasons: readonly string[] } | undefined;
+  result: { failed: boolean; tokens: number; costUsd: number } | undefined;
 
   constructor(facts: CallFacts) {
     this.call = new Call(facts);
@@ -103,6 +107,12 @@ export const declareScope = (environment: Environment) =>
         secrets: 'list<string>',
       },
     })
+    .registerFunction('string.containsPhrase(list<string>): bool', containsPhrase)
     .registerVariable('call', 'Call')
     .registerVariable('agent', { schema: { id: 'string', handle: 'string', tier: 'string' } })
     .registerVariable('now', 'google.protobuf.Timestamp');
+
+export const declareRuleScope = (environment: Environment) =>
+  environment
+    .registerVariable('decision', { schema: { outcome: 'string', reasons: 'list<string>' } })
+    .registerVariable('result', { schema: { failed: 'bool', tokens: 'dyn', costUsd: 'double' } });

@@ -9,7 +9,11 @@ const USE = { description: 'How long an agent has to use an approval. Ten minute
 const HALF_LIFE = {
   description: "The time in which an unconfirmed memory's confidence halves. 90 days to begin with.",
 };
+const RETENTION = {
+  description: "The age at which a call's arguments are erased. 0, as to begin with, keeps them for good.",
+};
 const OPEN = { description: 'How many calls of one agent may wait for a person. 50 to begin with.' };
+const YELLS = { description: 'Whether agents may report confusing refusals. True to begin with.' };
 
 implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches another.', (t) => ({
   name: t.exposeString('name', { description: 'For people.' }),
@@ -19,7 +23,9 @@ implementNode(OrganizationRef, 'A tenant. Nothing of one organization reaches an
   approvalAnswerSeconds: t.exposeInt('approvalAnswerSeconds', ANSWER),
   approvalUseSeconds: t.exposeInt('approvalUseSeconds', USE),
   maxOpenApprovals: t.exposeInt('maxOpenApprovals', OPEN),
+  yellsEnabled: t.exposeBoolean('yellsEnabled', YELLS),
   memoryHalfLifeSeconds: t.exposeInt('memoryHalfLifeSeconds', HALF_LIFE),
+  argumentRetentionSeconds: t.exposeInt('argumentRetentionSeconds', RETENTION),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was created.' }),
 }));
 
@@ -39,6 +45,8 @@ const UpdateInput = builder.inputType('UpdateOrganizationInput', {
     approvalAnswerSeconds: t.int(ANSWER),
     approvalUseSeconds: t.int(USE),
     maxOpenApprovals: t.int(OPEN),
+    yellsEnabled: t.boolean(YELLS),
+    argumentRetentionSeconds: t.int(RETENTION),
     memoryHalfLifeSeconds: t.int(HALF_LIFE),
   }),
 });

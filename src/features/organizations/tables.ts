@@ -13,9 +13,12 @@ export const organizations = pgTable(
     approvalAnswerSeconds: integer().notNull().default(3600),
     approvalUseSeconds: integer().notNull().default(600),
     maxOpenApprovals: integer().notNull().default(50),
+    yellsEnabled: boolean().notNull().default(true),
     memoryHalfLifeSeconds: integer()
       .notNull()
       .default(90 * 86_400),
+    /** Zero keeps arguments for good. */
+    argumentRetentionSeconds: integer().notNull().default(0),
     createdAt: time().notNull(),
   },
   (t) => [uniqueIndex('organizations_one_owner').on(t.ownsServer).where(sql`owns_server`)],
