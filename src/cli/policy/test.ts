@@ -10,8 +10,7 @@ const describe = (result: TestResult) =>
     : `${result.status === 'mismatch' ? 'FAIL ' : 'ERROR'} ${result.file}:${result.line}: ${result.reason}`;
 
 export async function test(path: string, paths: string[], { internalDomain }: { internalDomain?: string[] }) {
-  const domains = internalDomain?.map((domain) => domain.toLowerCase());
-  const policy = reporting(() => readPolicy(path, domains));
+  const policy = reporting(() => readPolicy(path, internalDomain));
   if (!policy) return;
   const ask = asker(policy.limits);
   const totals = { passed: 0, mismatch: 0, 'cannot-run': 0 };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { getOrCreate, present } from '../../common/maps.ts';
 import { externalRecipients } from '../recipients.ts';
-import { type Audience, type AudienceList, holder, isPublic, isReader, lowerAscii, normalReader } from './label.ts';
+import { type Audience, type AudienceList, holder, isPublic, isReader, normalReader } from './label.ts';
 import { collectionOf } from './lists.ts';
 import type { FlowPolicy } from './policy.ts';
 import { type Inquiry, question } from './questions.ts';
@@ -49,11 +49,11 @@ export class Membership {
 
   #isInternalAddress(entry: string) {
     const domains = this.#domains;
-    return domains !== undefined && isReader(entry) && externalRecipients([lowerAscii(entry)], domains).length === 0;
+    return domains !== undefined && isReader(entry) && externalRecipients([entry], domains).length === 0;
   }
 
   #expand(entry: string): readonly string[] {
-    return getOrCreate(this.#members, entry, () => {
+    return getOrCreate(this.#members, entry, (): readonly string[] => {
       if (isReader(entry)) return [this.#principal(entry)];
       const collection = collectionOf(entry);
       if (!collection) return this.#sourcesOf(entry).flatMap((source) => this.#expand(source));

@@ -21,7 +21,7 @@ export const isLevel = (entry: string) => entry === 'self' || entry === 'interna
 export const isReader = (entry: string) => !isLevel(entry) && entry !== PUBLIC && !entry.startsWith('@');
 export const isPublic = (list: AudienceList) => list[0] === PUBLIC;
 export const isBelow = (chain: TrustChain, rank: string, other: string) => chain.indexOf(rank) < chain.indexOf(other);
-export const lowerAscii = (text: string) => text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
+const lowerAscii = (text: string) => text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
 
 /** Only an e-mail's domain ignores case. */
 export function normalReader(reader: string) {

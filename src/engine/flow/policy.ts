@@ -123,7 +123,7 @@ export interface Vocabulary {
 
 /** What the host knows, used where the policy names no source. */
 export interface Host {
-  /** Lower-case e-mail domains. */
+  /** The e-mail domains whose plain addresses are `internal`. */
   internalDomains?: readonly string[];
   /** The user's e-mail. */
   self?: string;
