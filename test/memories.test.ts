@@ -203,13 +203,17 @@ test('an acknowledged policy is remembered in that wording, and protected', asyn
 
 test("an agent's write is a logged call, marked as its own, with secrets masked", async ({ admin, agent }) => {
   const token = `ghp_${'a1B2c3'.repeat(6)}`;
+  expect(await code(remember(agent, agent, token))).toBe('FORBIDDEN');
+  const [credentialRule] = (await admin.run('{ rules { nodes { id } } }')).nodes;
+  await admin.run('mutation($id: ID!) { updateRule(id: $id, input: { enabled: false }) { id } }', credentialRule);
+
   const own = await remember(agent, agent, `Deploy with ${token}`);
   expect(own).toMatchObject({ source: 'AGENT', content: expect.stringMatching(/^Deploy with /) });
   const edited = await editMemory(agent, own, { content: `Release with ${token}` });
   expect(await contents(agent, { search: token.slice(4) })).toEqual([]);
   await forget(agent, own);
   const { nodes } = await admin.run(
-    `{ decisions(tool: "${REMEMBER}") { nodes { outcome arguments result { status } } } }`,
+    `{ decisions(tool: "${REMEMBER}", outcome: ALLOW) { nodes { outcome arguments result { status } } } }`,
   );
   expect(nodes).toMatchObject(
     ['delete', 'update', 'add'].map((action) => ({
