@@ -6,6 +6,7 @@ export const PREFIXES = {
   Approval: 'apr',
   Credential: 'crd',
   Decision: 'dec',
+  FlowPolicyVersion: 'flv',
   Grant: 'grt',
   Event: 'evt',
   Intervention: 'int',

@@ -47,6 +47,10 @@ export const EVENT_TYPES = {
   RULE_CREATED: 'A rule was created.',
   RULE_CHANGED: 'A rule has a new version.',
   ALERT_ACKNOWLEDGED: 'A person acknowledged an alert.',
+  FLOW_POLICY_CHANGED: 'The flow policy has a new version.',
+  FLOW_POLICY_REFUSED: 'A change to the flow policy was invalid or failed a test, and did not take effect.',
+  FLOW_BATTERY_SET: "One of the organization's own batteries was added or replaced.",
+  FLOW_BATTERY_DELETED: "One of the organization's own batteries was deleted.",
 } as const;
 
 export type EventType = keyof typeof EVENT_TYPES;

@@ -6,6 +6,7 @@ import type { Db } from '../../db/database.ts';
 import type { Ledger } from '../../db/ledger.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { UNASSIGNED } from '../../engine/grid.ts';
+import { startFlowPolicy } from '../flow/store.ts';
 import { edit, STARTING_GRID } from '../permissions/entries.ts';
 import { editGrid } from '../permissions/store.ts';
 import { saveRule } from '../rules/store.ts';
@@ -48,6 +49,7 @@ export function foundOrganization<T>(
     });
     await editGrid(tx, actor, [...STARTING_GRID, ...assignments], { note: 'The starting grid' });
     await saveRule(tx, draftFromTemplate('CREDENTIAL_EXPOSURE'), { author: actor, template: 'CREDENTIAL_EXPOSURE' });
+    await startFlowPolicy(tx, actor);
     return finish(tx, present(organization));
   };
   return ledger.write(id, work, { create: true });

@@ -14,6 +14,7 @@ export const organizations = pgTable(
     approvalUseSeconds: integer().notNull().default(600),
     maxOpenApprovals: integer().notNull().default(50),
     yellsEnabled: boolean().notNull().default(true),
+    flowEnforced: boolean().notNull().default(true),
     memoryHalfLifeSeconds: integer()
       .notNull()
       .default(90 * 86_400),

@@ -1,0 +1,4 @@
+import { nodeRef } from '../../graphql/node.ts';
+import { flowVersionRows } from './service/read.ts';
+
+export const FlowPolicyVersionRef = nodeRef('FlowPolicyVersion', flowVersionRows.find);
