@@ -1,13 +1,20 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { SetupError } from '../../common/errors.ts';
+import { present } from '../../common/maps.ts';
 import { FlowError, loadPolicy, matchesGlob, type SourceFile } from '../../engine/flow/index.ts';
+import { batteryFile, batteryName, OWN_BATTERY, SHIPPED } from '../../features/flow/shipped.ts';
 import { warn } from '../output.ts';
 
 export const readSource = (path: string): SourceFile => ({ path, text: readFileSync(path, 'utf8') });
 
 function included(root: string, pattern: string) {
   const path = isAbsolute(pattern) ? pattern : join(dirname(root), pattern);
+  const name = batteryName(pattern);
+  if (name) {
+    const shipped = SHIPPED.get(name);
+    return [shipped ? batteryFile(shipped) : readSource(join(path, 'battery.toml'))];
+  }
   if (!basename(path).includes('*')) return [readSource(path)];
   return readdirSync(dirname(path))
     .filter((name) => matchesGlob(basename(path), name))
@@ -15,7 +22,8 @@ function included(root: string, pattern: string) {
 }
 
 export function readPolicy(path: string, internalDomains?: string[]) {
-  const policy = loadPolicy(readSource(join(path)), (pattern) => included(path, pattern), { internalDomains });
+  const always = [batteryFile(present(SHIPPED.get(OWN_BATTERY)))];
+  const policy = loadPolicy(readSource(join(path)), (pattern) => included(path, pattern), { internalDomains, always });
   for (const { file, line, reason } of policy.warnings) warn(`${file}:${line}: warning: ${reason}`);
   return policy;
 }

@@ -1,12 +1,12 @@
 export type { Gap } from './gaps.ts';
 export { type CannotRun, consult, type FlowCall, type Judgement, judge, type Ruling } from './judge.ts';
 export { type Audience, combine, describeAudience, type Label, sameLabel } from './label.ts';
-export type { Include } from './load/files.ts';
+export { type Include, readBattery } from './load/files.ts';
 export { type LoadOptions, loadPolicy } from './load/index.ts';
 export { toolId } from './names.ts';
 export type { Approval, Offer, Plan } from './offers.ts';
 export type { Authority, Binding, FlowPolicy, FlowWarning, Host, Rule, Sanitizer } from './policy.ts';
-export { STARTING_POLICY } from './policy.ts';
+export { BINDING_KINDS, BLOCKED, STARTING_POLICY } from './policy.ts';
 export type { Answers, Ask, Question } from './questions.ts';
 export { redact } from './redact.ts';
 export {

@@ -28,7 +28,8 @@ export function declaredId(name: string) {
   );
 }
 
-const plainName = (id: string) => id.slice(id.lastIndexOf('/') + 1);
+/** A harness may have a `recall` or `remember` of its own, so no plain name stands for one of Checkrein's tools. */
+const plainName = (id: string) => (id.startsWith('mcp/checkrein/') ? id : id.slice(id.lastIndexOf('/') + 1));
 
 /** Finds what a policy says about a tool, at a cost that does not depend on what it says about others. */
 export class ToolIndex<T extends { id: string }> {

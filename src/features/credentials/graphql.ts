@@ -2,6 +2,7 @@ import { ActorRef } from '../../graphql/actor.ts';
 import { builder } from '../../graphql/builder.ts';
 import { connectionRef, pageArgs } from '../../graphql/connection.ts';
 import { implementNode, nodeRef } from '../../graphql/node.ts';
+import { thenRefreshBatteries } from '../flow/service/edits.ts';
 import { credentialRows, deleteCredential, setCredential } from './service.ts';
 
 const CredentialRef = nodeRef('Credential', credentialRows.find);
@@ -28,11 +29,11 @@ builder.mutationFields((t) => ({
     type: CredentialRef,
     description: 'Stores a credential, or replaces the value of the one with this name.',
     args: { name: t.arg.string({ required: true }), value: t.arg.string({ required: true }) },
-    resolve: (_, args, ctx) => setCredential(ctx, args),
+    resolve: (_, args, ctx) => thenRefreshBatteries(ctx, setCredential(ctx, args)),
   }),
   deleteCredential: t.id({
     description: 'Deletes a credential, and returns its id.',
     args: { name: t.arg.string({ required: true }) },
-    resolve: (_, { name }, ctx) => deleteCredential(ctx, name),
+    resolve: (_, { name }, ctx) => thenRefreshBatteries(ctx, deleteCredential(ctx, name)),
   }),
 }));

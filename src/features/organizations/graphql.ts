@@ -1,5 +1,6 @@
 import { builder } from '../../graphql/builder.ts';
 import { implementNode } from '../../graphql/node.ts';
+import { thenRefreshBatteries } from '../flow/service/edits.ts';
 import { IssuedApiKeyRef } from '../keys/refs.ts';
 import { OrganizationRef } from './refs.ts';
 import { createOrganization, updateOrganization } from './service.ts';
@@ -62,6 +63,6 @@ builder.mutationFields((t) => ({
     type: OrganizationRef,
     description: "Changes the organization's name or settings.",
     args: { input: t.arg({ type: UpdateInput, required: true }) },
-    resolve: (_, { input }, ctx) => updateOrganization(ctx, input),
+    resolve: (_, { input }, ctx) => thenRefreshBatteries(ctx, updateOrganization(ctx, input)),
   }),
 }));

@@ -2,6 +2,8 @@ import { builder } from '../../graphql/builder.ts';
 import { connectionRef, pageArgs } from '../../graphql/connection.ts';
 import { implementNode } from '../../graphql/node.ts';
 import { AgentRef } from '../agents/refs.ts';
+import { CoverageEnum } from '../flow/refs.ts';
+import { toolsWith } from '../flow/service/read.ts';
 import { WorkflowRef } from '../permissions/refs.ts';
 import { revisionArgs } from '../versions/refs.ts';
 import { ToolRef } from './refs.ts';
@@ -62,9 +64,11 @@ builder.queryField('tools', (t) =>
       workflow: t.arg.string(),
       assigned: t.arg.boolean({ description: 'False gives the tools that wait to be adopted.' }),
       enabled: t.arg.boolean(),
+      coverage: t.arg({ type: CoverageEnum, description: 'Under the active flow policy. Needs flowPolicy:read.' }),
       search: t.arg.string({ description: 'Part of a name or a description.' }),
     },
-    resolve: (_, args, ctx) => listTools(ctx, args),
+    resolve: async (_, args, ctx) =>
+      listTools(ctx, { ...args, names: args.coverage && (await toolsWith(ctx, args.coverage)) }),
   }),
 );
 

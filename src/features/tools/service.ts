@@ -65,6 +65,7 @@ interface ToolFilter {
   assigned?: Maybe<boolean>;
   enabled?: Maybe<boolean>;
   search?: Maybe<string>;
+  names?: Maybe<readonly string[]>;
 }
 
 export async function listTools(ctx: Context, args: PageArgs & ToolFilter) {
@@ -76,6 +77,7 @@ export async function listTools(ctx: Context, args: PageArgs & ToolFilter) {
     args.workflow ? inWorkflows([args.workflow]) : undefined,
     whether(args.assigned, setting(sql`entry.value->>'workflow' is not null`)),
     whether(args.enabled, not(switchedOff)),
+    args.names ? among(tools.name, args.names) : undefined,
     containing(args.search, tools.name, tools.description),
   );
 }

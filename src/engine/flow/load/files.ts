@@ -69,6 +69,13 @@ function checkBattery({ value, place }: Placed<Document>) {
   if (path) throw place.at(...path).error(`Only the root policy may set ${quote(path.join('.'))}.`);
 }
 
+/** Checks what can be checked of a battery without a root. */
+export function readBattery(source: SourceFile) {
+  const battery = read(source, false, []);
+  checkBattery(battery);
+  return battery;
+}
+
 function resolve(include: Include, pattern: string, place: Place) {
   let found: readonly SourceFile[];
   try {

@@ -71,6 +71,16 @@ function confinedOf(merged: Merged, index: ToolIndex<Rule>, catchAll?: Rule) {
   });
 }
 
+/** Fresh sessions are given the memories, so only a session that is still as one of them may write any. */
+function guardMemory({ root, tools }: Merged, always: readonly SourceFile[], trustChain: readonly string[]) {
+  const { trust = trustChain.at(-1), audience = [PUBLIC] } = root.value.policy.deployment?.starting_label ?? {};
+  for (const { value, place } of tools) {
+    if (value.name === 'mcp/checkrein/remember' && always.some(({ path }) => path === place.file)) {
+      value.requires = { trust, audience: { contains: audience } };
+    }
+  }
+}
+
 const readiness = ({ binding }: Authority) => (binding ? Number(binding.builtin !== 'approve') : 2);
 
 /** Throws a FlowError for the first fault. */
@@ -97,17 +107,19 @@ export function loadPolicy(
   const annotators = new Map([...merged.annotators].map(([name, entry]) => [name, annotatorOf(entry, terms, bound)]));
   checkDeployment(merged);
 
+  const { policy, externals = {}, reporting } = root.value;
+  const opening = terms.restriction(
+    policy.deployment?.starting_label,
+    root.place.at('policy', 'deployment', 'starting_label'),
+  );
+  guardMemory(merged, always, trustChain);
+
   const all = merged.tools.flatMap((entry) => rulesOf(merged, entry, terms, annotators));
   const [catchAll, second] = all.filter(({ id }) => id === CATCH_ALL);
   if (second) throw new FlowError(second, 'A policy can have only one catch-all.');
   const rules = all.filter((rule) => rule !== catchAll);
   const index = new ToolIndex(rules);
 
-  const { policy, externals = {}, reporting } = root.value;
-  const opening = terms.restriction(
-    policy.deployment?.starting_label,
-    root.place.at('policy', 'deployment', 'starting_label'),
-  );
   return {
     trustChain,
     startingLabel: {

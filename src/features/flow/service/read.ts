@@ -1,5 +1,21 @@
+import { and, eq, isNull, ne } from 'drizzle-orm';
+import { authorize } from '../../../auth/caller.ts';
+import { groupBy } from '../../../common/maps.ts';
+import type { FlowPolicy } from '../../../engine/flow/index.ts';
+import { batched } from '../../../service/batched.ts';
 import { collection } from '../../../service/collection.ts';
-import { type FlowPolicyVersion, flowPolicyVersions } from '../tables.ts';
+import type { Context } from '../../../service/context.ts';
+import { readOrganization } from '../../organizations/store.ts';
+import { sessions } from '../../sessions/tables.ts';
+import { tools } from '../../tools/tables.ts';
+import { lineDiff } from '../../versions/diff.ts';
+import { missingOf, needsOf, summaryOf } from '../batteries.ts';
+import { compileVersion, describeLack } from '../compiled.ts';
+import { COVERAGES, coverageOf, type ToolCoverage, unnamed } from '../coverage.ts';
+import { libraryOf, readSurroundings, type Surroundings } from '../draft.ts';
+import { batteryPath } from '../shipped.ts';
+import { activeVersion, type FlowContent } from '../store.ts';
+import { type FlowPolicyVersion, flowPolicyErrors, flowPolicyVersions, type NamedSource } from '../tables.ts';
 
 export const flowVersionRows = collection<FlowPolicyVersion>({
   noun: 'flow policy version',
@@ -8,3 +24,111 @@ export const flowVersionRows = collection<FlowPolicyVersion>({
   orderBy: 'number',
   newestFirst: true,
 });
+
+/** With no check of scopes, since it is also what a change answers with. */
+export async function readFlowPolicy({ db, caller: { organizationId } }: Context) {
+  const [active, { flowEnforced, internalDomains }, [refusal]] = await Promise.all([
+    activeVersion({ db, organizationId }),
+    readOrganization(db, organizationId),
+    db.select().from(flowPolicyErrors).where(eq(flowPolicyErrors.organizationId, organizationId)),
+  ]);
+  const policy = compileVersion(active, internalDomains);
+  return { active, policy, enforced: flowEnforced, error: refusal?.error ?? null };
+}
+
+export type FlowState = Awaited<ReturnType<typeof readFlowPolicy>>;
+
+export async function getFlowPolicy(ctx: Context) {
+  authorize(ctx.caller, 'flowPolicy:read');
+  return readFlowPolicy(ctx);
+}
+
+export async function warningsOf(ctx: Context, policy: FlowPolicy, { batteries }: FlowContent) {
+  const { credentials } = await readSurroundings(ctx.db, ctx.caller.organizationId);
+  const withoutToken = policy.bindings
+    .filter(({ tokenEnv, file }) => file === policy.files[0] && tokenEnv && !credentials.includes(tokenEnv))
+    .map((binding) => ({ ...binding, reason: `No credential ${binding.tokenEnv} is stored, so this never answers.` }));
+  return [
+    ...[...policy.warnings, ...withoutToken].map(({ file, line, reason }) => `${file}:${line}: ${reason}`),
+    ...batteries.filter(({ missing }) => missing.length > 0).map(describeLack),
+  ];
+}
+
+async function toolNames({ db, caller }: Context) {
+  const rows = await db
+    .select({ name: tools.name })
+    .from(tools)
+    .where(eq(tools.organizationId, caller.organizationId))
+    .orderBy(tools.name);
+  return rows.map(({ name }) => name);
+}
+
+export const refusedTools = async (ctx: Context, policy: FlowPolicy) => unnamed(policy, await toolNames(ctx));
+
+const byCoverage = async (ctx: Context, { policy, active }: FlowState) =>
+  groupBy(await toolNames(ctx), (name) => coverageOf(policy, active.batteries, name));
+
+export const toolsWith = async (ctx: Context, wanted: ToolCoverage) =>
+  (await byCoverage(ctx, await getFlowPolicy(ctx))).get(wanted) ?? [];
+
+export async function coverageTotals(ctx: Context, state: FlowState) {
+  const groups = await byCoverage(ctx, state);
+  return COVERAGES.map((coverage) => ({ coverage, tools: groups.get(coverage)?.length ?? 0 }));
+}
+
+export const toolCoverage = batched(async (ctx, names: readonly string[]) => {
+  const { policy, active } = await getFlowPolicy(ctx);
+  return names.map((name) => coverageOf(policy, active.batteries, name));
+});
+
+export const sessionsOnOlderVersions = async ({ db }: Context, { organizationId, id }: FlowPolicyVersion) =>
+  db.$count(
+    sessions,
+    and(eq(sessions.organizationId, organizationId), isNull(sessions.endedAt), ne(sessions.flowVersionId, id)),
+  );
+
+/** Each file of a version that differs from the version before, under its name. The root comes first, with none. */
+export async function flowDiff(ctx: Context, version: FlowPolicyVersion) {
+  const filesOf = ({ source, batteries, tests }: FlowContent) =>
+    new Map([
+      ['', source],
+      ...batteries.map((battery): [string, string] => [
+        batteryPath(battery.name),
+        battery.missing.length > 0 ? `# ${describeLack(battery)}\n${battery.source}` : battery.source,
+      ]),
+      ...tests.map((test): [string, string] => [`test ${test.name}`, test.source]),
+    ]);
+  const before = version.previousId ? filesOf(await flowVersionRows.get(ctx, version.previousId)) : undefined;
+  const after = filesOf(version);
+  return [...new Set([...after.keys(), ...(before?.keys() ?? [])])]
+    .flatMap((name) => {
+      const [old, fresh] = [before?.get(name), after.get(name)];
+      if (old === fresh) return [];
+      if (fresh === undefined) return [`- ${name}`];
+      if (name === '') return [lineDiff(old, fresh)];
+      return [`${old === undefined ? '+' : ' '} ${name}:`, lineDiff(old, fresh)];
+    })
+    .join('\n');
+}
+
+export function describeBattery(battery: NamedSource, around: Surroundings) {
+  const included = around.active.batteries.find(({ name }) => name === battery.name);
+  return {
+    ...battery,
+    summary: summaryOf(battery),
+    shipped: !around.custom.some(({ name }) => name === battery.name),
+    needs: needsOf(battery),
+    missing: missingOf(battery, around),
+    status: !included ? 'AVAILABLE' : included.missing.length > 0 ? 'NOT_ENFORCED' : 'ENFORCED',
+  } as const;
+}
+
+export type Battery = ReturnType<typeof describeBattery>;
+
+export async function listBatteries({ db, caller }: Context) {
+  authorize(caller, 'flowPolicy:read');
+  const around = await readSurroundings(db, caller.organizationId);
+  return libraryOf(around)
+    .map((battery) => describeBattery(battery, around))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}

@@ -1,0 +1,24 @@
+import { coverage, type FlowPolicy } from '../../engine/flow/index.ts';
+import { batteryPath } from './shipped.ts';
+import type { IncludedBattery } from './tables.ts';
+
+export const COVERAGES = ['CUSTOM_RULE', 'BATTERY_RULE', 'CATCH_ALL_RULE', 'NOT_ENFORCED', 'NO_RULE'] as const;
+export type ToolCoverage = (typeof COVERAGES)[number];
+
+const BY_ORIGIN = {
+  root: 'CUSTOM_RULE',
+  battery: 'BATTERY_RULE',
+  'catch-all': 'CATCH_ALL_RULE',
+  noop: 'NO_RULE',
+  none: 'NO_RULE',
+} as const;
+
+export function coverageOf(policy: FlowPolicy, batteries: readonly IncludedBattery[], tool: string): ToolCoverage {
+  const { by, rules } = coverage(policy, tool);
+  const isWaiting = batteries.some(({ name, missing }) => missing.length > 0 && batteryPath(name) === rules[0]?.file);
+  return isWaiting ? 'NOT_ENFORCED' : BY_ORIGIN[by];
+}
+
+/** The tools that cannot run because nothing names them. */
+export const unnamed = (policy: FlowPolicy, tools: readonly string[]) =>
+  tools.filter((tool) => coverage(policy, tool).by === 'none');
