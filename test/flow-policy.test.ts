@@ -165,7 +165,7 @@ test('a credential goes to a new address only with credentials:update, even for 
   const external = await receiver((response) => response.end(JSON.stringify({ version: 1, answer })));
   const server = await (await install()).start({ CHECKREIN_ALLOW_HOSTS: '127.0.0.1' });
   const admin = new Admin(server.url, OWNER_KEY);
-  const editor = await admin.createKey('CUSTOM', { scopes: ['flowPolicy:update'] });
+  const editor = await admin.createKey('CUSTOM', { scopes: ['flowPolicy:read', 'flowPolicy:update'] });
   const sendingTo = (path) => annotated(`url = "${external.url}/${path}"`, 'token_env = "TOKEN"');
   const tests = [{ name: 'read', source: appa(['mcp/crm/read', 'allow']) }];
   expect((await save(admin, sendingTo('one'))).warnings).toEqual([expect.stringContaining('No credential TOKEN')]);
