@@ -53,7 +53,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   const vault = new Vault(await findSecret(config));
   const outbound = new Outbound(config.allowHosts, present(await findOwner(db)).id);
   const stopCourier = startCourier({ db, vault, outbound }, ledger, logger);
-  const gate = new Gate(ledger, logger, metrics);
+  const gate = new Gate(ledger, logger, metrics, { db, vault, outbound });
   const streams = new Streams(database, ledger, logger, metrics);
   const api: Api = {
     executor: new Executor(schema, { db, ledger, gate, streams, outbound, vault }, errorPresenter(logger, metrics)),

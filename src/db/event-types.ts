@@ -8,6 +8,7 @@ export const EVENT_TYPES = {
   AGENT_RETIRED: 'An agent was retired.',
   SESSION_STARTED: 'An agent started a session.',
   SESSION_ENDED: 'A session was ended, other than by a kill or a retirement.',
+  SESSION_FLOW_CHANGED: 'A session was moved to the newest flow policy, or its label was copied or reset.',
   TOOL_ADDED: 'A tool was registered, or first called.',
   TOOL_UPDATED: "A tool's description changed, or it was adopted.",
   TOOL_DISMISSED: 'A tool that was never adopted was taken off the list.',

@@ -2,7 +2,7 @@ import { present } from '../common/maps.ts';
 import { Scope } from './conditions.ts';
 import { MASTER, type Permission, permissionOf, type ToolSettings, UNASSIGNED, type Workflow } from './grid.ts';
 import { recipientsOf } from './recipients.ts';
-import type { AgentFacts, Call, Finding, Snapshot, State } from './types.ts';
+import type { AgentFacts, Call, Finding, FlowVersionFacts, Passage, Snapshot, State } from './types.ts';
 
 /** A cell or a ceiling that binds a call. */
 export interface Bound {
@@ -24,6 +24,9 @@ export class Case {
   readonly workflow: Workflow | undefined;
   readonly recipients: readonly string[] | null;
   readonly units: number;
+  readonly flowVersion: FlowVersionFacts | undefined;
+  /** Set once the call has reached the flow gate. */
+  passage?: Passage;
   #scope?: Scope;
   #bounds?: Bound[];
 
@@ -38,6 +41,8 @@ export class Case {
     this.workflow = this.tool.workflow === null ? undefined : snapshot.workflows.get(this.tool.workflow);
     this.recipients = this.tool.recipientArguments && recipientsOf(call.arguments, this.tool.recipientArguments);
     this.units = this.recipients?.length || 1;
+    const session = state.sessions.get(call.sessionId);
+    this.flowVersion = session && snapshot.flowVersions.get(session.flowVersionId);
   }
 
   get scope() {

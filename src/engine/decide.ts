@@ -1,6 +1,7 @@
 import { Case, type Gate, PASS } from './case.ts';
 import { type Settlement, settleAsks } from './gates/approval.ts';
 import { budgetDraws, budgetGate } from './gates/budget.ts';
+import { flowGate, governingPolicy, mayAskPerson } from './gates/flow.ts';
 import { gridGate } from './gates/grid.ts';
 import { onboardingGate } from './gates/onboarding.ts';
 import { ruleFindings, runRules, thresholdDraws } from './gates/rules.ts';
@@ -10,7 +11,18 @@ import type { Draw } from './meter.ts';
 import { onTrial } from './offers.ts';
 import type { Call, Finding, Outcome, Reason, ReasonCode, Snapshot, State, Verdict } from './types.ts';
 
-const GATES = ['PAUSE_ALL', 'AGENT', 'MASTER', 'TOOL', 'ONBOARDING', 'GRID', 'BUDGET', 'APPROVAL', 'RULES'] as const;
+const GATES = [
+  'PAUSE_ALL',
+  'AGENT',
+  'MASTER',
+  'TOOL',
+  'ONBOARDING',
+  'GRID',
+  'FLOW',
+  'BUDGET',
+  'APPROVAL',
+  'RULES',
+] as const;
 
 export type GateName = (typeof GATES)[number];
 
@@ -26,7 +38,7 @@ const STANDING: Gates = [
   ['GRID', gridGate],
 ];
 
-const BEFORE_APPROVAL: Gates = [...STANDING, ['BUDGET', budgetGate]];
+const BEFORE_APPROVAL: Gates = [...STANDING, ['FLOW', flowGate], ['BUDGET', budgetGate]];
 
 export interface Step {
   gate: GateName;
@@ -51,12 +63,21 @@ const step = (gate: GateName, findings: readonly Finding[]): Step => ({
   reasons: reasonsOf(findings),
 });
 
+/** Which findings count. */
+type Filter = (finding: Finding) => boolean;
+
+const ALL: Filter = () => true;
+const ENFORCED: Filter = ({ unenforced }) => !unenforced;
+const ON_TRIAL: Filter = ({ unenforced, waivable }) => !unenforced && !waivable;
+
+const inForce = ({ agent, now }: Case) => (onTrial(agent, now) ? ON_TRIAL : ENFORCED);
+
 /** The first gate that refuses gives the outcome; asks are collected. */
-function pass(c: Case, gates: Gates, waive: boolean, steps?: Step[]) {
+function pass(c: Case, gates: Gates, counts: Filter, steps?: Step[]) {
   const asks: Finding[] = [];
   for (const [gate, examine] of gates) {
     let findings = examine(c);
-    if (findings.length > 0) findings = strongest(waive ? findings.filter(({ waivable }) => !waivable) : findings);
+    if (findings.length > 0) findings = strongest(findings.filter(counts));
     steps?.push(step(gate, findings));
     const outcome = outcomeOf(findings);
     if (outcome === 'ASK') asks.push(...findings);
@@ -65,12 +86,21 @@ function pass(c: Case, gates: Gates, waive: boolean, steps?: Step[]) {
   return asks;
 }
 
-function settle(c: Case, waive: boolean, steps?: Step[]): Settlement {
-  const findings = pass(c, BEFORE_APPROVAL, waive, steps);
+function settle(c: Case, counts: Filter, steps?: Step[]): Settlement {
+  const findings = pass(c, BEFORE_APPROVAL, counts, steps);
   const outcome = outcomeOf(findings);
   const settlement = outcome === 'ASK' ? settleAsks(c, findings) : { findings };
   if (outcome === 'ASK' || outcome === 'ALLOW') steps?.push(step('APPROVAL', settlement.findings));
   return settlement;
+}
+
+const NO_FLOW: Verdict['flow'] = {};
+
+function flowOf({ passage }: Case, outcome: Outcome): Verdict['flow'] {
+  if (!passage) return NO_FLOW;
+  const { findings, questions, change, remedy } = passage;
+  const unenforced = findings[0]?.unenforced ? reasonsOf(findings) : undefined;
+  return outcome === 'ALLOW' ? { questions, unenforced, change, remedy } : { questions, unenforced };
 }
 
 function verdictOf(c: Case, { findings, approvalId, grantId }: Settlement): Verdict {
@@ -87,6 +117,8 @@ function verdictOf(c: Case, { findings, approvalId, grantId }: Settlement): Verd
     // Two limits on one meter charge it once.
     charges: outcome === 'ALLOW' ? budgetDraws(c).filter(isFirstOnMeter) : [],
     fired: [],
+    flowVersion: c.flowVersion?.number ?? null,
+    flow: flowOf(c, outcome),
   };
 }
 
@@ -116,8 +148,8 @@ function overruled(settlement: Settlement, refusal: readonly Finding[]): Settlem
 }
 
 function judge(c: Case, steps?: Step[]): Verdict {
-  const trial = onTrial(c.agent, c.now);
-  const settlement = settle(c, trial, steps);
+  const counts = inForce(c);
+  const settlement = settle(c, counts, steps);
   const ruling = consultRules(c, settlement);
   const refusal = ruling ? ruleFindings(ruling) : PASS;
   const verdict = verdictOf(c, overruled(settlement, refusal));
@@ -126,7 +158,8 @@ function judge(c: Case, steps?: Step[]): Verdict {
     verdict.fired = ruling.fired;
     if (ruling.charges.length > 0) verdict.charges = [...verdict.charges, ...ruling.charges];
   }
-  const strict = trial ? outcomeOf(overruled(settle(c, false), refusal).findings) : verdict.outcome;
+  const isLenient = counts === ON_TRIAL || verdict.flow.unenforced;
+  const strict = isLenient ? outcomeOf(overruled(settle(c, ALL), refusal).findings) : verdict.outcome;
   if (strict !== verdict.outcome) verdict.wouldHaveBeen = strict;
   return verdict;
 }
@@ -136,14 +169,18 @@ export interface Demand {
   call: Call;
   draws: readonly Draw[];
   mayAsk: boolean;
+  /** The session's label and effects. */
+  flow: boolean;
 }
 
 export function demandOf(snapshot: Snapshot, state: State, call: Call, now: number): Demand {
   const c = new Case(snapshot, state, call, now);
+  const policy = governingPolicy(c);
   return {
     call,
     draws: [...budgetDraws(c), ...thresholdDraws(c)],
-    mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK'),
+    mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK') || (!!policy && mayAskPerson(policy)),
+    flow: !!policy,
   };
 }
 
@@ -154,7 +191,7 @@ export const decide = (snapshot: Snapshot, state: State, call: Call, now: number
 /** For the retry of an allowed call: the refusal that has come into force since, if any. */
 export function reconsider(snapshot: Snapshot, state: State, call: Call, now: number) {
   const c = new Case(snapshot, state, call, now);
-  const findings = pass(c, STANDING, onTrial(c.agent, now));
+  const findings = pass(c, STANDING, inForce(c));
   const outcome = outcomeOf(findings);
   return outcome === 'DENY' || outcome === 'PAUSED' ? verdictOf(c, { findings }) : undefined;
 }

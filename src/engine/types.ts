@@ -1,4 +1,5 @@
 import type { Arguments } from './arguments.ts';
+import type { Answers, FlowPolicy, Question, Sanitizer, Trajectory } from './flow/index.ts';
 import type { Row, ToolSettings, Workflows } from './grid.ts';
 import type { Draw, Meter } from './meter.ts';
 import type { PolicyFacts, Progress } from './onboarding.ts';
@@ -17,6 +18,7 @@ export const REASON_CODES = {
   NOT_ONBOARDED: 'A mandatory policy is not acknowledged.',
   PERMISSION: "The agent's cell of the grid refuses or holds the call.",
   CEILING: 'A ceiling refuses or holds the call.',
+  FLOW: 'The flow policy refuses or holds the call.',
   BUDGET: 'A limit lacks room for the call.',
   RULE: 'A rule refuses the call, or stops the agent.',
   APPROVAL_REJECTED: 'A person rejected this very call.',
@@ -52,6 +54,26 @@ export interface AgentFacts {
 export interface SessionFacts {
   agentId: string;
   ended: boolean;
+  flowVersionId: string;
+}
+
+export interface FlowVersionFacts {
+  number: number;
+  /** Null if it no longer loads. */
+  policy: FlowPolicy | null;
+}
+
+/** Something that narrowed one half of a session's label, as a refusal names it. */
+export interface Cause {
+  dimension: 'trust' | 'audience';
+  by: string;
+}
+
+export interface SessionFlow {
+  /** How many changes it has been through. */
+  number: number;
+  trajectory: Trajectory;
+  causes: readonly Cause[];
 }
 
 export type ApprovalStatus = 'PENDING' | 'APPROVED' | 'USED' | 'REJECTED' | 'EXPIRED' | 'CANCELLED';
@@ -77,6 +99,7 @@ export interface GrantFacts {
 export interface Settings {
   approvalAnswerSeconds: number;
   maxOpenApprovals: number;
+  flowEnforced: boolean;
 }
 
 /** The organization's policy, as far as the calls at hand need it. */
@@ -89,6 +112,8 @@ export interface Snapshot {
   /** The written policies in force, highest priority first. */
   policies: readonly PolicyFacts[];
   rules: RuleSet;
+  /** By id. */
+  flowVersions: ReadonlyMap<string, FlowVersionFacts>;
   tools: ReadonlyMap<string, ToolSettings>;
   agents: ReadonlyMap<string, AgentFacts>;
 }
@@ -96,6 +121,8 @@ export interface Snapshot {
 /** What the agents' own activity has left behind. */
 export interface State {
   sessions: ReadonlyMap<string, SessionFacts>;
+  /** By session, for calls that the flow policy has a rule for. */
+  flows: ReadonlyMap<string, SessionFlow>;
   meters: ReadonlyMap<string, Meter>;
   /** By `callKey`. */
   approvals: ReadonlyMap<string, readonly ApprovalFacts[]>;
@@ -114,6 +141,10 @@ export interface Call {
   hash: string;
   /** Kinds of credential found in the arguments. */
   secrets: readonly string[];
+  /** The server runs the tool itself, and will apply the verdict's remedy. */
+  served?: boolean;
+  /** What the flow policy's externals have said of this call. */
+  answers?: Answers;
 }
 
 /** One gate's objection to a call. */
@@ -121,7 +152,37 @@ export interface Finding extends Reason {
   outcome: Exclude<Outcome, 'ALLOW'>;
   /** A trial lets the call through in spite of it. */
   waivable?: boolean;
+  /** It is only recorded, since the flow policy is not enforced. */
+  unenforced?: boolean;
   retryAt?: number;
+}
+
+export interface FlowChange {
+  trajectory: Trajectory;
+  /** What the call reserves. */
+  effects: readonly string[];
+}
+
+/** What the server must do when it runs the tool, for the session's label to be true. */
+export interface Remedy {
+  tool: string;
+  /** Run the tool with these arguments instead. */
+  input?: { sanitizer: Sanitizer; arguments: Arguments };
+  /** Pass the result through this. */
+  output?: Sanitizer;
+  /** Show nothing of the result. */
+  withhold: boolean;
+  limits: FlowPolicy['limits'];
+}
+
+/** What the flow policy makes of a call. */
+export interface Passage {
+  findings: readonly Finding[];
+  /** What must be asked first. Until then the findings refuse. */
+  questions?: readonly Question[];
+  /** What follows if the call is allowed. */
+  change?: FlowChange;
+  remedy?: Remedy;
 }
 
 export type Charge = Pick<Draw, 'meter' | 'units'>;
@@ -129,7 +190,7 @@ export type Charge = Pick<Draw, 'meter' | 'units'>;
 export interface Verdict {
   outcome: Outcome;
   reasons: readonly Reason[];
-  /** The outcome without the agent's trial, where that differs. */
+  /** The outcome without the agent's trial and with the flow policy enforced, where that differs. */
   wouldHaveBeen: Outcome | null;
   workflow: string | null;
   units: number;
@@ -141,4 +202,7 @@ export interface Verdict {
   charges: readonly Charge[];
   /** The rules that fired, weakest action first. */
   fired: readonly Firing[];
+  flowVersion: number | null;
+  /** Only an ALLOW has a change or a remedy. With questions, answer them and decide again. */
+  flow: Omit<Passage, 'findings'> & { unenforced?: readonly Reason[] };
 }

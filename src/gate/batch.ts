@@ -2,14 +2,13 @@ import { lapse } from '../auth/caller.ts';
 import { readEvents } from '../db/logs.ts';
 import type { Transaction } from '../db/transaction.ts';
 import { resultDraws } from '../engine/results.ts';
-import type { Decision } from '../features/decisions/tables.ts';
 import { demandsOf, readFirstDecisions, settleCall } from './calls.ts';
-import type { Job } from './jobs.ts';
+import { type Decided, Deferral, type Job } from './jobs.ts';
 import { type Batch, Memory } from './memory.ts';
 import { endingsOf, readReported, settleReport } from './reports.ts';
 import { forget, load, prepare, save } from './slices/index.ts';
 
-export type Answer = Decision | Error;
+export type Answer = Decided | Deferral | Error;
 
 /** Further behind than this, loading afresh is cheaper than reading what changed. */
 const MAX_CATCH_UP = 2000;
@@ -43,8 +42,9 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
       memory,
       [...endings.values()].map(({ call }) => call),
     );
-    for (const ending of endings.values()) {
-      demands.push({ call: ending.call, draws: resultDraws(memory, memory, ending, now), mayAsk: false });
+    for (const [{ decisionId }, ending] of endings) {
+      const flow = reported.get(decisionId)?.decision.flow?.effects !== undefined;
+      demands.push({ call: ending.call, draws: resultDraws(memory, memory, ending, now), mayAsk: false, flow });
     }
   }
   await prepare(tx.db, memory, demands, now);
@@ -52,12 +52,13 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
   const batch: Batch = { tx, memory, charged: new Set(), pending: [] };
   const answers: Answer[] = [];
   for (const job of jobs) {
-    answers.push(
+    const answer =
       lapse(job.caller, job.keyId !== null && memory.revokedKeys.get(job.keyId) !== false, tx.now) ??
-        (job.kind === 'call'
-          ? settleCall(batch, job, firstDecisions)
-          : settleReport(batch, job, reported, endings.get(job))),
-    );
+      (job.kind === 'call'
+        ? settleCall(batch, job, firstDecisions)
+        : settleReport(batch, job, reported, endings.get(job)));
+    answers.push(answer);
+    if (job.kind === 'call' && !(answer instanceof Deferral)) job.settled = true;
     if (batch.pending.length > 0) for (const write of batch.pending.splice(0)) await write();
   }
   save(batch);

@@ -10,8 +10,9 @@ import type { Verdict } from '../engine/types.ts';
 import { appendDecision, decisionColumns, nextDecisionId } from '../features/decisions/store.ts';
 import { type Decision, decisions } from '../features/decisions/tables.ts';
 import { addTool } from '../features/tools/store.ts';
-import type { CallJob } from './jobs.ts';
+import { type CallJob, Deferral } from './jobs.ts';
 import type { Batch, Memory } from './memory.ts';
+import { flowRecord, lackOf } from './slices/flow.ts';
 import { apply } from './slices/index.ts';
 
 /** How many tools may be listed because an agent called them. */
@@ -67,6 +68,8 @@ function log(tx: Transaction, memory: Memory, call: CallJob, verdict: Verdict) {
     recipients: loggedRecipients(memory, call),
     secrets: call.secrets.length > 0 ? call.secrets : null,
     gridVersion: memory.gridVersion,
+    flowVersion: verdict.flowVersion,
+    flow: flowRecord(call, verdict),
     eventSequence: tx.head.eventSequence,
     arguments: call.logged,
     argumentsHash: call.loggedHash,
@@ -88,6 +91,10 @@ function answerRetry(tx: Transaction, memory: Memory, call: CallJob, first: Deci
   if (first.toolName !== call.tool || (first.callHash ?? first.argumentsHash) !== call.hash) {
     return new ApiError('CONFLICT', 'This requestId was already used for a different call.', 'requestId');
   }
+  // Its label was spared on the server's word, so nobody may run it again without the remedy.
+  if (first.flow?.inputSanitizer || first.flow?.outputSanitizer || first.flow?.withheld) {
+    return new ApiError('CONFLICT', 'The server has already run this call. Use a new requestId.', 'requestId');
+  }
   const refusal = first.outcome === 'ALLOW' && reconsider(memory, memory, call, tx.now.getTime());
   return refusal ? log(tx, memory, call, refusal) : first;
 }
@@ -106,6 +113,7 @@ export function demandsOf(memory: Memory, calls: readonly CallJob[], now: number
 export function settleCall(batch: Batch, call: CallJob, firstDecisions: Map<string, Decision>) {
   const { tx, memory } = batch;
   if (memory.sessions.get(call.sessionId)?.agentId !== call.agentId) return notFound('session', call.sessionId);
+  if (call.previous && !call.previous.job.settled) return new Deferral();
   const first = call.requestId !== null && firstDecisions.get(requestKey(call));
   if (first) return answerRetry(tx, memory, call, first);
 
@@ -116,9 +124,12 @@ export function settleCall(batch: Batch, call: CallJob, firstDecisions: Map<stri
     // Deciding changes nothing, so the rest of the batch can go on.
     return rootCause(error);
   }
+  const lack = lackOf(memory, call, verdict);
+  if (lack) return new Deferral(lack);
   apply(batch, call, verdict);
   const decision = log(tx, memory, call, verdict);
   if (call.requestId !== null) firstDecisions.set(requestKey(call), decision);
   discoverTool(tx, memory, call, verdict);
-  return decision;
+  const { remedy } = verdict.flow;
+  return remedy ? { ...decision, remedy } : decision;
 }

@@ -7,20 +7,35 @@ import { groupBy, present } from '../common/maps.ts';
 import type { Metrics } from '../common/metrics.ts';
 import type { Ledger } from '../db/ledger.ts';
 import type { Decision } from '../features/decisions/tables.ts';
+import type { Reach } from '../features/flow-sessions/externals.ts';
 import { type Answer, catchUp, settleBatch } from './batch.ts';
-import { type CallInput, callJob, type Job, type Report, screenCalls } from './jobs.ts';
+import {
+  type CallInput,
+  type CallJob,
+  callJob,
+  type Decided,
+  Deferral,
+  type Job,
+  type Report,
+  screenCalls,
+} from './jobs.ts';
 import type { Memory } from './memory.ts';
-import { Queue, sizeOf } from './queue.ts';
+import { Queue, sizeOf, type Waiting } from './queue.ts';
+import { inquire } from './slices/flow.ts';
 import { forget } from './slices/index.ts';
 
 const MAX_QUEUED_JOBS = 20_000;
 const MAX_QUEUED_SIZE = 64 * 2 ** 20;
+
+const shuttingDown = () => new ApiError('UNAVAILABLE', 'The server is shutting down. Try again.');
 
 /** The only way to a decision. Calls that arrive while a batch is in flight form the next one. */
 export class Gate {
   readonly #queues = new Map<string, Queue>();
   readonly #memories = new LRUCache<string, Memory>({ max: 1000 });
   readonly #draining = new Set<Promise<void>>();
+  /** Calls that wait outside the queue, for an external or for their turn. */
+  readonly #deferred = new Set<Waiting>();
   #jobs = 0;
   #size = 0;
   #closed = false;
@@ -29,6 +44,7 @@ export class Gate {
     private readonly ledger: Ledger,
     private readonly logger: Logger,
     private readonly metrics: Metrics,
+    private readonly reach: Reach,
   ) {
     // This node's own events need not be read back.
     ledger.on('commit', ({ organizationId, events }) => {
@@ -37,31 +53,74 @@ export class Gate {
     });
   }
 
-  /** Resolves once the decision is on disk. Calls are decided in the order of this method's calls. */
-  check(caller: Caller, input: CallInput) {
-    return this.#submit(callJob(caller, input));
+  /**
+   * Resolves once the decision is on disk. Calls are decided in the order of this method's calls, except that one
+   * which waits for an external is passed by. With `served`, the caller runs the tool and must apply the remedy.
+   */
+  check(caller: Caller, input: CallInput, options?: { served: boolean }) {
+    const job = callJob(caller, input);
+    if (options?.served) job.served = true;
+    return this.#submit(job);
+  }
+
+  /** No call passes an earlier one of its session. An invalid call is rejected alone. */
+  checkInOrder(caller: Caller, inputs: readonly CallInput[]) {
+    const latest = new Map<string, CallJob['previous']>();
+    return inputs.map((input) => {
+      try {
+        const job = callJob(caller, input);
+        job.previous = latest.get(job.sessionId);
+        const answered = this.#submit(job);
+        latest.set(job.sessionId, { job, answered });
+        return answered;
+      } catch (error) {
+        return Promise.reject(error);
+      }
+    });
   }
 
   report(caller: Caller, report: Report) {
     return this.#submit({ kind: 'report', caller, keyId: caller.keyId, agentId: callingAgent(caller), ...report });
   }
 
-  /** Takes no more work, and finishes what it has. */
+  /** Takes no more work, and finishes what it has, without waiting for any external. */
   async close() {
     this.#closed = true;
+    for (const waiting of this.#deferred) this.#finish(waiting, shuttingDown());
+    this.#deferred.clear();
     await Promise.all(this.#draining);
   }
 
   #submit(job: Job) {
-    if (this.#closed) throw new ApiError('UNAVAILABLE', 'The server is shutting down. Try again.');
+    if (this.#closed) throw shuttingDown();
     if (this.#jobs >= MAX_QUEUED_JOBS || this.#size >= MAX_QUEUED_SIZE) {
       throw new ApiError('UNAVAILABLE', 'Too many calls are waiting for a decision. Try again shortly.');
     }
     this.#jobs++;
     this.#size += sizeOf(job);
-    const { organizationId } = job.caller;
-    const queue = this.#queues.get(organizationId) ?? this.#open(organizationId);
-    return new Promise<Decision>((resolve, reject) => queue.add({ job, resolve, reject }));
+    return new Promise<Decided>((resolve, reject) => this.#enqueue({ job, resolve, reject }));
+  }
+
+  #enqueue(waiting: Waiting) {
+    const { organizationId } = waiting.job.caller;
+    (this.#queues.get(organizationId) ?? this.#open(organizationId)).add(waiting);
+  }
+
+  /** Gets what the call lacks while no lock is held, and queues it again. */
+  #defer(waiting: Waiting, { lack }: Deferral) {
+    const { job } = waiting;
+    if (this.#closed || job.kind !== 'call') return this.#finish(waiting, shuttingDown());
+    this.#deferred.add(waiting);
+    const resume = () => this.#deferred.delete(waiting) && this.#enqueue(waiting);
+    (lack ? inquire(this.reach, job, lack) : present(job.previous).answered).then(resume, resume);
+  }
+
+  #finish({ job, resolve, reject }: Waiting, answer: Decided | Error) {
+    this.#jobs--;
+    this.#size -= sizeOf(job);
+    if (job.kind === 'call') job.settled = true;
+    if (answer instanceof Error) reject(answer);
+    else resolve(answer);
   }
 
   #open(organizationId: string) {
@@ -81,13 +140,11 @@ export class Gate {
         organizationId,
         batch.map(({ job }) => job),
       );
-      batch.forEach(({ job, resolve, reject }, i) => {
-        this.#size -= sizeOf(job);
+      batch.forEach((waiting, i) => {
         const answer = present(answers[i]);
-        if (answer instanceof Error) reject(answer);
-        else resolve(answer);
+        if (answer instanceof Deferral) this.#defer(waiting, answer);
+        else this.#finish(waiting, answer);
       });
-      this.#jobs -= batch.length;
       this.metrics.queued.set(this.#jobs);
     }
     this.#queues.delete(organizationId);
@@ -96,7 +153,7 @@ export class Gate {
   async #commit(organizationId: string, jobs: readonly Job[]): Promise<Answer[]> {
     const timed = this.metrics.batchSeconds.startTimer();
     try {
-      await screenCalls(jobs.filter((job) => job.kind === 'call'));
+      await screenCalls(jobs.filter((job) => job.kind === 'call').filter(({ hash }) => hash === ''));
       let before = 0;
       const answers = await this.ledger.write(organizationId, async (tx) => {
         const memory = await catchUp(tx, this.#memories.get(organizationId));
@@ -118,7 +175,7 @@ export class Gate {
   }
 
   #count(answers: readonly Answer[], before: number) {
-    const made = answers.filter((answer): answer is Decision => !(answer instanceof Error) && answer.sequence > before);
+    const made = answers.filter((answer): answer is Decision => 'sequence' in answer && answer.sequence > before);
     for (const [outcome, { length }] of groupBy(new Set(made), ({ outcome }) => outcome)) {
       this.metrics.decisions.inc({ outcome }, length);
     }

@@ -2,11 +2,13 @@ import type { Caller } from '../auth/caller.ts';
 import { callingAgent } from '../auth/caller.ts';
 import { sha256 } from '../common/hash.ts';
 import { present } from '../common/maps.ts';
+import type { ReplyLimits } from '../common/post-json.ts';
 import { screen } from '../common/secrets.ts';
 import { identifier, type Maybe, validate } from '../common/validate.ts';
 import { canonicalArguments } from '../engine/arguments.ts';
-import type { Call } from '../engine/types.ts';
-import type { CallResult } from '../features/decisions/tables.ts';
+import type { Question } from '../engine/flow/index.ts';
+import type { Call, Remedy } from '../engine/types.ts';
+import type { CallResult, Decision } from '../features/decisions/tables.ts';
 
 export interface CallInput {
   sessionId: string;
@@ -25,6 +27,12 @@ export interface CallJob extends Call {
   /** The same with secrets masked, and its hash. Set by `screenCalls`. */
   logged: string;
   loggedHash: string;
+  answers?: Map<string, unknown>;
+  /** How often externals have been asked about it. */
+  rounds: number;
+  /** The call that must be decided before this one. */
+  previous?: { job: CallJob; answered: Promise<unknown> };
+  settled: boolean;
 }
 
 export type Report = Pick<CallResult, 'decisionId' | 'status' | 'tokens' | 'costNanos'>;
@@ -34,6 +42,14 @@ export interface ReportJob extends Report {
   caller: Caller;
   keyId: string | null;
   agentId: string;
+}
+
+/** A decision, with what the server must do if it runs the tool. */
+export type Decided = Decision & { remedy?: Remedy };
+
+/** Why a call cannot be decided yet: it lacks answers, or with no questions, its turn. */
+export class Deferral {
+  constructor(readonly lack?: { questions: readonly Question[]; limits: ReplyLimits }) {}
 }
 
 export type Job = CallJob | ReportJob;
@@ -55,6 +71,9 @@ export function callJob(caller: Caller, input: CallInput, agentId = callingAgent
     logged: '',
     loggedHash: '',
     hash: '',
+    served: false,
+    rounds: 0,
+    settled: false,
   };
 }
 

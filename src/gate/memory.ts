@@ -8,9 +8,11 @@ import { RuleSet } from '../engine/rules.ts';
 import type {
   AgentFacts,
   ApprovalFacts,
+  FlowVersionFacts,
   GrantFacts,
   OpenApprovals,
   SessionFacts,
+  SessionFlow,
   Settings,
   Snapshot,
   State,
@@ -49,7 +51,9 @@ export interface Slice {
   forget?(memory: Memory, event: Event): void;
   /** Reads what is needed and not yet known. */
   load?(db: Db, memory: Memory, needs: readonly Need[]): Promise<void>;
-  /** After `load`: reads the state that the policy makes these calls depend on. */
+  /** Reads what the things that `load` found refer to. */
+  follow?(db: Db, memory: Memory, needs: readonly Need[]): Promise<void>;
+  /** After those: reads the state that the policy makes these calls depend on. */
   prepare?(db: Db, memory: Memory, demands: readonly Demand[], now: number): Promise<void>;
   /** Carries out a verdict, before its decision is logged and the next call is decided. */
   apply?(batch: Batch, call: CallJob, verdict: Verdict): void;
@@ -58,6 +62,7 @@ export interface Slice {
 }
 
 const MAX_ENTRIES = 200_000;
+const MAX_FLOW_VERSIONS = 100;
 
 /** What one node knows of one organization: loaded on demand, and dropped as events outdate it. */
 export class Memory implements Snapshot, State {
@@ -71,7 +76,7 @@ export class Memory implements Snapshot, State {
   /** The latest pause-all or resume-all. */
   lastPauseAll: Intervention | null = null;
   internalDomains: readonly string[] = [];
-  settings: Settings = { approvalAnswerSeconds: 0, maxOpenApprovals: 0 };
+  settings: Settings = { approvalAnswerSeconds: 0, maxOpenApprovals: 0, flowEnforced: true };
   gridVersion = 0;
   workflows: Workflows = new Map();
   policies: readonly PolicyVersion[] = [];
@@ -82,6 +87,8 @@ export class Memory implements Snapshot, State {
   readonly tools = new Map<string, ToolSettings & { listed: boolean }>();
   readonly agents = new Map<string, KnownAgent>();
   readonly sessions = new Map<string, SessionFacts>();
+  readonly flowVersions = new Map<string, FlowVersionFacts>();
+  readonly flows = new Map<string, SessionFlow>();
   readonly revokedKeys = new Map<string, boolean>();
   readonly meters = new Map<string, Meter>();
   /** By agent and rule. */
@@ -100,13 +107,23 @@ export class Memory implements Snapshot, State {
   forgetDecisions() {
     this.meters.clear();
     this.lastFirings.clear();
+    this.flows.clear();
   }
 
   /** Keeps the size bounded. Only between batches, which rely on what they loaded. */
   trim() {
-    for (const part of [this.tools, this.agents, this.sessions, this.revokedKeys, this.meters, this.lastFirings]) {
+    for (const part of [
+      this.tools,
+      this.agents,
+      this.sessions,
+      this.flows,
+      this.revokedKeys,
+      this.meters,
+      this.lastFirings,
+    ]) {
       if (part.size > MAX_ENTRIES) part.clear();
     }
+    if (this.flowVersions.size > MAX_FLOW_VERSIONS) this.flowVersions.clear();
   }
 }
 

@@ -1,9 +1,8 @@
-import type { Decision } from '../features/decisions/tables.ts';
-import type { Job } from './jobs.ts';
+import type { Decided, Job } from './jobs.ts';
 
 export interface Waiting {
   job: Job;
-  resolve(decision: Decision): void;
+  resolve(decision: Decided): void;
   reject(error: Error): void;
 }
 

@@ -9,6 +9,7 @@ import { appendResult, decisionColumns, endingOf } from '../features/decisions/s
 import { type Decision, decisions, results } from '../features/decisions/tables.ts';
 import type { ReportJob } from './jobs.ts';
 import type { Batch, Memory } from './memory.ts';
+import { settleEffects } from './slices/flow.ts';
 import { charge } from './slices/meters.ts';
 import { fireRules } from './slices/rules.ts';
 
@@ -59,6 +60,7 @@ export function settleReport(
   }
   if (ending && found.resultSequence === null) {
     found.resultSequence = appendResult(tx, { decisionId, agentId, status, tokens, costNanos }).sequence;
+    settleEffects(batch, found.decision, status);
     const { charges, fired } = judgeResult(memory, memory, ending, tx.now.getTime());
     charge(batch, charges);
     fireRules(batch, agentId, decisionId, fired);

@@ -2,10 +2,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileCondition } from '../../src/engine/conditions.ts';
 import { decide, explain, reconsider } from '../../src/engine/decide.ts';
+import { loadPolicy, STARTING_POLICY } from '../../src/engine/flow/index.ts';
 import { callKey, grantKey } from '../../src/engine/gates/approval.ts';
 import { RuleSet } from '../../src/engine/rules.ts';
 
 const NOW = 1_000_000;
+const STARTING = loadPolicy({ path: 'policy.toml', text: STARTING_POLICY }, () => []);
 const RUNS = { seed: 11, numRuns: 1000 };
 const WORKFLOWS = ['run_assistant', 'record_data'];
 const STRICTNESS = { ALLOW: 0, ASK: 1, LIMITED: 2, DENY: 3, PAUSED: 3 };
@@ -31,7 +33,8 @@ function inputs({ defaults, overrides, ceilings, tier, tool, args, trialUntil, s
     internalDomains: [],
     policies: [],
     rules: new RuleSet([]),
-    settings: { approvalAnswerSeconds: 60, maxOpenApprovals: 50 },
+    flowVersions: new Map([['v', { number: 1, policy: STARTING }]]),
+    settings: { approvalAnswerSeconds: 60, maxOpenApprovals: 50, flowEnforced: true },
     workflows: new Map(workflows.map((workflow) => [workflow.key, workflow])),
     tools: new Map(
       ['read', 'write'].map((name, i) => [name, { workflow: WORKFLOWS[i], recipientArguments: null, enabled: true }]),
@@ -39,7 +42,7 @@ function inputs({ defaults, overrides, ceilings, tier, tool, args, trialUntil, s
     agents: new Map([['a', agent]]),
   };
   const state = {
-    sessions: new Map([['s', { agentId: 'a', ended: ended ?? false }]]),
+    sessions: new Map([['s', { agentId: 'a', ended: ended ?? false, flowVersionId: 'v' }]]),
     meters: { get: () => ({ total: 3n, expired: new Map(), marks: [] }) },
     approvals: new Map(),
     openApprovals: new Map(),

@@ -39,13 +39,7 @@ export function checkMany({ gate, caller }: Context, inputs: readonly CallInput[
   if (inputs.length > MAX_CALLS_AT_ONCE) {
     throw new ApiError('TOO_LARGE', `Send at most ${MAX_CALLS_AT_ONCE} calls at a time.`, 'inputs');
   }
-  return inputs.map((input) => {
-    try {
-      return gate.check(caller, input);
-    } catch (error) {
-      return Promise.reject(error);
-    }
-  });
+  return gate.checkInOrder(caller, inputs);
 }
 
 const reportSchema = z.object({
@@ -61,11 +55,12 @@ export function reportResult({ gate, caller }: Context, input: z.input<typeof re
 }
 
 export async function explainCall(
-  { db, caller }: Context,
+  ctx: Context,
   input: { agentId?: Maybe<string>; sessionId?: Maybe<string>; tool: string; arguments?: unknown },
 ) {
+  const { db, caller } = ctx;
   if (!caller.agentId) authorize(caller, 'permissions:read');
-  return dryRun(db, caller, await agentOrSelf(db, caller, input.agentId), input);
+  return dryRun(ctx, caller, await agentOrSelf(db, caller, input.agentId), input);
 }
 
 interface LiveFilter {

@@ -4,6 +4,18 @@ import { jsonText, key, time, whole } from '../../db/columns.ts';
 import { chainColumns } from '../../db/tables.ts';
 import type { Outcome, Reason } from '../../engine/types.ts';
 
+/** What the flow policy had to do with a decision, where that is more than letting it by. */
+export interface FlowRecord {
+  /** Reserved by the call, and settled by its result. */
+  effects?: readonly string[];
+  /** What it would have refused or held the call for, had it been enforced. */
+  unenforced?: readonly Reason[];
+  served?: true;
+  inputSanitizer?: string;
+  outputSanitizer?: string;
+  withheld?: true;
+}
+
 export const decisions = pgTable(
   'decisions',
   {
@@ -25,6 +37,8 @@ export const decisions = pgTable(
     recipients: jsonText<readonly string[]>(),
     secrets: jsonText<readonly string[]>(),
     gridVersion: integer().notNull(),
+    flowVersion: integer(),
+    flow: jsonText<FlowRecord>(),
     /** The last event that the decision took into account. */
     eventSequence: whole().notNull(),
     /** Canonical JSON with secrets masked. */

@@ -10,6 +10,7 @@ import { refuseStopped } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
 import { cancelApprovals } from '../approvals/store.ts';
 import { approvals } from '../approvals/tables.ts';
+import { activeVersionId } from '../flow-sessions/store.ts';
 import { endSessions } from './store.ts';
 import { type Session, sessions } from './tables.ts';
 
@@ -43,6 +44,7 @@ export function startSession(ctx: Context, given: Maybe<string>) {
       id: newId('Session'),
       agentId,
       externalId,
+      flowVersionId: await activeVersionId(tx),
       createdAt: tx.now,
       endedAt: null,
     };

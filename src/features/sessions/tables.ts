@@ -9,6 +9,8 @@ export const sessions = pgTable(
     id: key().notNull(),
     agentId: key().notNull(),
     externalId: key(),
+    /** The flow policy that governs it. */
+    flowVersionId: key().notNull(),
     createdAt: time().notNull(),
     endedAt: time(),
   },

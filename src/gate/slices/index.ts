@@ -6,6 +6,7 @@ import type { CallJob } from '../jobs.ts';
 import { type Batch, Memory, type Need, type Slice } from '../memory.ts';
 import { agentsSlice } from './agents.ts';
 import { approvalsSlice } from './approvals.ts';
+import { flowSlice } from './flow.ts';
 import { gridSlice } from './grid.ts';
 import { keysSlice } from './keys.ts';
 import { metersSlice } from './meters.ts';
@@ -23,6 +24,7 @@ const SLICES: readonly Slice[] = [
   agentsSlice,
   sessionsSlice,
   policiesSlice,
+  flowSlice,
   metersSlice,
   approvalsSlice,
   rulesSlice,
@@ -37,6 +39,7 @@ export function forget(memory: Memory, events: readonly Event[]) {
 
 export async function load(db: Db, memory: Memory, needs: readonly Need[]) {
   await Promise.all(SLICES.map((slice) => slice.load?.(db, memory, needs)));
+  for (const slice of SLICES) if (slice.follow) await slice.follow(db, memory, needs);
   return memory;
 }
 

@@ -6,7 +6,8 @@ import { lacking, type Slice } from '../memory.ts';
 
 export const sessionsSlice: Slice = {
   forget(memory, event) {
-    if (event.type === 'SESSION_ENDED') memory.sessions.delete(event.subjectId);
+    if (event.type === 'SESSION_ENDED' || event.type === 'SESSION_FLOW_CHANGED')
+      memory.sessions.delete(event.subjectId);
     if (event.type === 'AGENT_RETIRED' || interventionIn(event)?.action === 'KILL') {
       for (const [id, { agentId }] of memory.sessions) if (agentId === event.agentId) memory.sessions.delete(id);
     }
@@ -19,6 +20,7 @@ export const sessionsSlice: Slice = {
       .select()
       .from(sessions)
       .where(and(eq(sessions.organizationId, memory.organizationId), among(sessions.id, ids)));
-    for (const { id, agentId, endedAt } of rows) memory.sessions.set(id, { agentId, ended: endedAt !== null });
+    for (const { id, agentId, endedAt, flowVersionId } of rows)
+      memory.sessions.set(id, { agentId, ended: endedAt !== null, flowVersionId });
   },
 };

@@ -43,6 +43,7 @@ const GateEnum = enumOf<GateName>('Gate', 'The checks that a call passes, in ord
   TOOL: 'Whether the tool has a workflow and is switched on.',
   ONBOARDING: 'Whether a mandatory policy is unacknowledged, for a tool that does more than read.',
   GRID: "The agent's cells and the ceilings.",
+  FLOW: "Whether the session's flow policy lets this data go there.",
   BUDGET: 'Whether every limit has room.',
   APPROVAL: 'Whether an approval or a grant covers what the earlier gates asked.',
   RULES: 'Whether a rule refuses the call or stops the agent. Rules also see calls that the gates before them refuse.',

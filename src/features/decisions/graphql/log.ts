@@ -29,7 +29,7 @@ implementNode(DecisionRef, 'The logged answer to one call.', (t) => ({
   wouldHaveBeen: t.expose('wouldHaveBeen', {
     type: OutcomeEnum,
     nullable: true,
-    description: "The outcome without the agent's trial, where that differs.",
+    description: "The outcome without the agent's trial and with the flow policy enforced, where that differs.",
   }),
   retryAt: t.expose('retryAt', {
     type: 'DateTime',
