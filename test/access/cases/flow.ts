@@ -1,7 +1,7 @@
-import { ADMINS, type Cases, freshName, READERS } from '../scene.ts';
+import { ADMINS, type Cases, READERS } from '../scene.ts';
 
 const SOURCE = JSON.stringify('[policy]\nversion = 2\n[[policy.tool]]\nname = "*"\nannotator = "noop"\n');
-const battery = (name) => `setFlowBattery(name: "${name}", source: "[policy]\\nversion = 2") { name }`;
+const SET_BATTERY = `setFlowBattery(name: "crm", source: ${SOURCE}) { name }`;
 
 export default {
   'Node.FlowPolicyVersion': [
@@ -15,10 +15,10 @@ export default {
   'Mutation.validateFlowPolicy': [ADMINS, 'flowPolicy:update', `validateFlowPolicy(source: ${SOURCE}) { error }`],
   'Mutation.restoreFlowPolicy': [ADMINS, 'flowPolicy:update', 'restoreFlowPolicy(version: 1) { error }'],
   'Mutation.setFlowEnforcement': [ADMINS, 'settings:update', 'setFlowEnforcement(enforced: true)'],
-  'Mutation.setFlowBattery': [ADMINS, 'flowPolicy:update', battery('crm')],
+  'Mutation.setFlowBattery': [ADMINS, 'flowPolicy:update', SET_BATTERY],
   'Mutation.deleteFlowBattery': [
     ADMINS,
     'flowPolicy:update',
-    async ({ admin }) => `deleteFlowBattery(name: "${(await admin.run(`mutation { ${battery(freshName())} }`)).name}")`,
+    ({ admin }) => admin.run(`mutation { ${SET_BATTERY} }`).then(() => 'deleteFlowBattery(name: "crm")'),
   ],
 } satisfies Cases;
