@@ -8,6 +8,7 @@ export const EVENT_TYPES = {
   AGENT_RETIRED: 'An agent was retired.',
   SESSION_STARTED: 'An agent started a session.',
   SESSION_ENDED: 'A session was ended, other than by a kill or a retirement.',
+  SESSION_FLOW_CHANGED: 'A session was moved to the newest flow policy, or its label was copied or reset.',
   TOOL_ADDED: 'A tool was registered, or first called.',
   TOOL_UPDATED: "A tool's description changed, or it was adopted.",
   TOOL_DISMISSED: 'A tool that was never adopted was taken off the list.',
@@ -47,6 +48,10 @@ export const EVENT_TYPES = {
   RULE_CREATED: 'A rule was created.',
   RULE_CHANGED: 'A rule has a new version.',
   ALERT_ACKNOWLEDGED: 'A person acknowledged an alert.',
+  FLOW_POLICY_CHANGED: 'The flow policy has a new version.',
+  FLOW_POLICY_REFUSED: 'A change to the flow policy was invalid or failed a test, and did not take effect.',
+  FLOW_BATTERY_SET: "One of the organization's own batteries was added or replaced.",
+  FLOW_BATTERY_DELETED: "One of the organization's own batteries was deleted.",
 } as const;
 
 export type EventType = keyof typeof EVENT_TYPES;
