@@ -20,6 +20,8 @@ const layers = {
   common: ['^src/common/', '^src/config\\.ts$'],
 };
 const paths = Object.values(layers);
+/** The features that may use other features' services. */
+const orchestrators = ['^src/features/gateway/'];
 const client = '^src/client/';
 
 /** All that the engine may use from outside src/: pure computation. */
@@ -42,7 +44,7 @@ module.exports = {
     forbid('imports-only-files-in-a-layer', { path: '^src/' }, { path: '^src/', pathNot: [...paths.flat(), client] }),
     forbid(
       'services-stay-apart',
-      { path: '^src/features/([^/]+)/service(\\.ts$|/)' },
+      { path: '^src/features/([^/]+)/service(\\.ts$|/)', pathNot: orchestrators },
       { path: part('service'), pathNot: '^src/features/$1/' },
     ),
     forbid('engine-is-pure', { path: '^src/engine/' }, { pathNot: ['^src/', ...pureModules] }),

@@ -13,6 +13,7 @@ import { announceExpiries } from './features/approvals/store.ts';
 import { startRetention } from './features/audit/retention.ts';
 import { findSecret } from './features/credentials/secret.ts';
 import { Vault } from './features/credentials/vault.ts';
+import { closeGateway } from './features/gateway/service/watch.ts';
 import { Authenticator } from './features/keys/authenticator.ts';
 import { createSignIn } from './features/keys/sign-in.ts';
 import { startCourier } from './features/notifications/courier.ts';
@@ -21,6 +22,7 @@ import { answerRecoveries } from './features/organizations/recovery.ts';
 import { Gate } from './gate/gate.ts';
 import { errorPresenter } from './graphql/errors.ts';
 import { Executor } from './graphql/executor.ts';
+import { createMcpEndpoint } from './mcp/endpoint.ts';
 import { schema } from './schema.ts';
 import type { Api } from './server/api.ts';
 import { createGraphqlHandler } from './server/graphql-http.ts';
@@ -55,8 +57,9 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   const stopCourier = startCourier({ db, vault, outbound }, ledger, logger);
   const gate = new Gate(ledger, logger, metrics);
   const streams = new Streams(database, ledger, logger, metrics);
+  const services = { db, ledger, gate, streams, outbound, vault };
   const api: Api = {
-    executor: new Executor(schema, { db, ledger, gate, streams, outbound, vault }, errorPresenter(logger, metrics)),
+    executor: new Executor(schema, services, errorPresenter(logger, metrics)),
     authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
     streams,
     logger,
@@ -78,6 +81,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     upgrade: sockets.upgrade,
     paths: new Map<string, RequestListener>([
       ['/graphql', createGraphqlHandler(api, schema, config.corsOrigins)],
+      ['/mcp', createMcpEndpoint(api, services, database, config.corsOrigins)],
       ['/healthz', (_, response) => sendText(response, 200, 'alive')],
       ['/readyz', (_, response) => serveReadiness(database, response)],
       ['/metrics', (request, response) => serveMetrics(api, metrics, request, response)],
@@ -90,6 +94,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     listener.route(undefined);
     const closed = once(server.close(), 'close');
     stopRecoveries?.();
+    await closeGateway(services, GRACE_MS);
     await Promise.all([gate.close(), stopExpiries(), stopCourier(), stopRetention()]);
     // The last batch's answers go out before their sockets close.
     await nextTurn();

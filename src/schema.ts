@@ -8,6 +8,7 @@ import './features/policies/graphql.ts';
 import './features/activity/graphql.ts';
 import './features/audit/graphql.ts';
 import './features/approvals/graphql.ts';
+import './features/gateway/graphql.ts';
 import './features/grants/graphql.ts';
 import './features/meters/graphql.ts';
 import './features/receipts/graphql.ts';

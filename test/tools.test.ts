@@ -1,6 +1,8 @@
 import { expect } from 'vitest';
 import { refusal, test } from './kit/index.ts';
 
+const OWN_TOOLS = ['acknowledge', 'budgets', 'policies', 'recall', 'remember'].map((name) => `checkrein__${name}`);
+
 const names = async (client, filter = 'first: 100') =>
   (await client.run(`{ tools(${filter}) { nodes { name } } }`)).nodes.map(({ name }) => name);
 
@@ -30,7 +32,7 @@ test('an unknown tool is refused and listed until it is adopted', async ({ admin
   expect(await names(agent)).not.toContain('Search');
   expect(await admin.registerTools([{ name: 'Search', workflow: 'run_assistant' }])).toEqual(nodes);
   expect(await agent.tries('Search')).toBe('ALLOW');
-  expect(await names(admin, 'workflow: "run_assistant"')).toEqual(['Search', 'checkrein__remember', 'search']);
+  expect(await names(admin, 'workflow: "run_assistant"')).toEqual(['Search', ...OWN_TOOLS, 'search']);
   expect(await dismiss(admin)).toEqual([]);
 });
 
@@ -66,9 +68,9 @@ test('an unassigned tool stays listed while a switch is off, and leaves no trace
 test('an agent is offered the tools that are not denied outright', async ({ admin, agent }) => {
   await admin.setCell(agent, 'record_data', 'DENY');
   await admin.setCeilings(['apply_scenario', 'DENY'], ['send_communication', 'DENY', 'size(call.recipients) > 3']);
-  expect(await names(agent)).toEqual(['checkrein__remember', 'search', 'send_mail']);
+  expect(await names(agent)).toEqual([...OWN_TOOLS, 'search', 'send_mail']);
   await admin.run('mutation { setAgentTrial(agentId: "worker", until: "2999-01-01T00:00:00Z") { id } }');
-  expect(await names(agent)).toEqual(['checkrein__remember', 'save_note', 'search', 'send_mail']);
+  expect(await names(agent)).toEqual([...OWN_TOOLS, 'save_note', 'search', 'send_mail']);
   await admin.setCell(agent, 'run_assistant', 'DENY');
   expect(await names(agent)).toEqual([]);
 });

@@ -1,11 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { CheckreinError } from '../client/request.ts';
 import { SetupError } from '../common/errors.ts';
+import { DESCRIPTION, VERSION } from '../common/version.ts';
 import { visible } from '../common/visible.ts';
 import { warn } from './output.ts';
-
-const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
 
 /** An unset shell variable gives an empty argument, which must never mean "all". */
 function filled(value: string) {
@@ -20,8 +18,8 @@ function count(value: string) {
 
 // Each subcommand is imported only when it runs, so that none pays for the others.
 const program = new Command('checkrein')
-  .description(description)
-  .version(version)
+  .description(DESCRIPTION)
+  .version(VERSION)
   .configureOutput({ outputError: (text, write) => write(visible(text)) });
 
 /** A subcommand that speaks to a running server. */
@@ -118,6 +116,12 @@ program
   .option('--agent <handle>', 'the agent that Claude Code acts as', filled)
   .option('--tier <tier>', 'observe, assist or act', filled)
   .action(async (options) => (await import('./hook/install.ts')).install(options));
+
+program
+  .command('mcp')
+  .description("bridge an MCP client that speaks only stdio to the server's /mcp, as an agent")
+  .option('--session <name>', "name the conversation; left out, the key's standing session", filled)
+  .action(async (options) => (await import('./mcp.ts')).bridge(options));
 
 program
   .command('admin-key')

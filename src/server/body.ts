@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { ApiError } from '../common/errors.ts';
 import { MAX_REQUEST_BYTES } from '../graphql/limits.ts';
 
 const BOM = Buffer.from('\ufeff');
@@ -18,4 +19,12 @@ export function readBody(request: IncomingMessage, done: (body: Buffer | undefin
     done(undefined);
   };
   request.on('data', onData).on('end', onEnd);
+}
+
+/** Lets go of a body that is too large, and gives the error to answer with. */
+export function discardBody(request: IncomingMessage) {
+  // Closing at once would reset the connection before most clients had read the answer.
+  const cutOff = setTimeout(() => request.destroy(), 2000).unref();
+  request.once('end', () => clearTimeout(cutOff)).resume();
+  return new ApiError('TOO_LARGE', `The request exceeds the limit of ${MAX_REQUEST_BYTES / 2 ** 20} MiB.`);
 }

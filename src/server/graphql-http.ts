@@ -1,11 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import type { ExecutionResult, GraphQLSchema } from 'graphql';
-import { ApiError } from '../common/errors.ts';
-import { MAX_REQUEST_BYTES } from '../graphql/limits.ts';
 import type { Variables } from '../graphql/operation.ts';
 import { type Api, callerFor } from './api.ts';
-import { readBody } from './body.ts';
+import { discardBody, readBody } from './body.ts';
 import { createYogaHandler } from './yoga.ts';
 
 const JSON_TYPE = 'application/json; charset=utf-8';
@@ -49,12 +47,8 @@ export function createGraphqlHandler(api: Api, schema: GraphQLSchema, corsOrigin
   }
 
   function refuseBody(request: IncomingMessage, response: ServerResponse) {
-    const refusal = new ApiError('TOO_LARGE', `The request exceeds the limit of ${MAX_REQUEST_BYTES / 2 ** 20} MiB.`);
-    // Closing at once would reset the connection before most clients had read the answer.
-    const cutOff = setTimeout(() => request.destroy(), 2000).unref();
-    request.once('end', () => clearTimeout(cutOff)).resume();
     throughYoga(request, response, Buffer.of(), {
-      ...executor.failure(refusal),
+      ...executor.failure(discardBody(request)),
       extensions: { http: { status: 413 } },
     });
   }

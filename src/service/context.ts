@@ -21,4 +21,6 @@ export interface Context extends Services {
   caller: Caller;
   /** Fires when a subscription ends. */
   signal: AbortSignal;
+  /** The operation is part of an allowed call of this tool, and is not decided again. */
+  allowedTool?: string;
 }

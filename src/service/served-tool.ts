@@ -18,6 +18,11 @@ export interface Run {
  */
 export interface ServedTool {
   definition: Tool;
+  /**
+   * Gives the arguments that the gate sees and `run` gets, such as a reply with its final recipients. Nothing is
+   * decided yet, so it must have no effect. The same call must give the same arguments, or no retry finds its approval.
+   */
+  prepare?(call: Pick<Run, 'ctx' | 'arguments' | 'signal'>): Promise<Run['arguments']>;
   run(run: Run): Promise<CallToolResult>;
 }
 

@@ -1,5 +1,6 @@
 import { CheckreinError } from '../../client/request.ts';
 import { brief, hasNews } from './briefing.ts';
+import { throughGateway } from './gateway.ts';
 import { keepDecision, takeDecision } from './ledger.ts';
 import { forbiddenIn } from './protected.ts';
 import { type Hook, type HookInput, type HookOutput, isObject, type ToolInput } from './protocol.ts';
@@ -118,6 +119,7 @@ export async function beforeCall(hook: Hook, input: HookInput): Promise<HookOutp
   }
   const forbidden = forbiddenIn(call, hook.protect);
   if (forbidden) return deny(`This call names ${forbidden}, which is closed to agents; do not look for a way around.`);
+  if (throughGateway(hook, call)) return undefined;
 
   let sessionId: string;
   try {
@@ -173,6 +175,7 @@ async function loggedDecision(hook: Hook, call: ToolInput) {
 
 export async function afterCall(hook: Hook, input: HookInput) {
   const call = toolInput(input);
+  if (throughGateway(hook, call)) return undefined;
   const decisionId = takeDecision(hook, call) || (await loggedDecision(hook, call));
   const { reportResult } = await hook.ask<{ reportResult: { agent: { control: Control } } }>(
     `mutation($input: ReportResultInput!) { reportResult(input: $input) { ${CONTROL} } }`,

@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve, sep } from 'node:path';
 import { dataFolder } from '../../common/data-folder.ts';
+import { serversFile } from './gateway.ts';
 import type { ToolInput } from './protocol.ts';
 
 const MAX_PATH = 4096;
@@ -79,6 +80,7 @@ export function forbiddenIn({ tool_name, tool_input, cwd = process.cwd() }: Tool
   const closed = [
     dataFolder(process.env.CHECKREIN_DATA_DIR),
     keyFolder(),
+    serversFile(),
     ...settings,
     ...protect.map((path) => resolve(path)),
   ]

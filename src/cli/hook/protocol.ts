@@ -13,6 +13,8 @@ export interface ToolInput extends HookInput {
   tool_input: Record<string, unknown>;
   tool_response?: { backgroundTaskId?: string; interrupted?: boolean } | null;
   is_interrupt?: boolean;
+  /** For an MCP tool: its server, and the scope of Claude Code's configuration that this comes from. */
+  mcp_server?: { name?: unknown; source?: unknown } | null;
 }
 
 export interface HookOutput {
@@ -39,6 +41,8 @@ export interface HookConfig {
 export interface Hook {
   /** One operation, as the agent. */
   ask<Data>(query: string, variables?: object): Promise<Data>;
+  /** The server's address. */
+  url: string;
   /** When to stop waiting for a person. */
   deadline: number;
   protect: string[];

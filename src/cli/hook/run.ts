@@ -88,7 +88,7 @@ export async function run() {
       const file = process.env[FILE_VARIABLE];
       const config = readHookConfig(file);
       const ask: Hook['ask'] = (query, variables) => request(config, query, variables, AbortSignal.timeout(requestMs));
-      const hook: Hook = { ask, deadline, protect: config.protect, file };
+      const hook: Hook = { ask, url: config.url, deadline, protect: config.protect, file };
       const output = await event.handle(hook, input);
       if (output) await print(output);
       // Claude Code reads the output only after exit code 0, so nothing may fail from here on.

@@ -2,8 +2,16 @@ import { doublePrecision, index, pgTable, primaryKey, text } from 'drizzle-orm/p
 import type { Actor } from '../../auth/caller.ts';
 import { jsonText, key, time } from '../../db/columns.ts';
 
-export type MemoryCategory =
-  'ORG_KNOWLEDGE' | 'INTERACTION_PATTERN' | 'PREFERENCE' | 'CORRECTION' | 'SKILL' | 'CONTEXT' | 'REFLECTION';
+export const CATEGORIES = [
+  'ORG_KNOWLEDGE',
+  'INTERACTION_PATTERN',
+  'PREFERENCE',
+  'CORRECTION',
+  'SKILL',
+  'CONTEXT',
+  'REFLECTION',
+] as const;
+export type MemoryCategory = (typeof CATEGORIES)[number];
 
 /** From least to most. */
 export const IMPORTANCES = ['LOW', 'NORMAL', 'HIGH', 'CRITICAL'] as const;

@@ -8,6 +8,10 @@ import { endSession, listSessions, startSession } from './service.ts';
 implementNode(SessionRef, 'One conversation of one agent. A kill ends it for good.', (t) => ({
   agent: t.field(agentOf('Whose it is.')),
   externalId: t.exposeString('externalId', { nullable: true, description: "The harness's own name for it." }),
+  standing: t.boolean({
+    description: "Whether it takes a key's gateway calls that name no conversation.",
+    resolve: ({ standingKeyId }) => standingKeyId !== null,
+  }),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it started.' }),
   endedAt: t.expose('endedAt', { type: 'DateTime', nullable: true, description: 'Null while it is open.' }),
 }));

@@ -1,7 +1,7 @@
-import { and, eq, isNull } from 'drizzle-orm';
+import { and, desc, eq, isNull } from 'drizzle-orm';
 import { callingAgent } from '../../auth/caller.ts';
-import { notFound } from '../../common/errors.ts';
-import { newId } from '../../common/ids.ts';
+import { ApiError, notFound } from '../../common/errors.ts';
+import { present } from '../../common/maps.ts';
 import { identifier, type Maybe, validate } from '../../common/validate.ts';
 import { change } from '../../service/change.ts';
 import { collection, matching, whether } from '../../service/collection.ts';
@@ -10,7 +10,7 @@ import { refuseStopped } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
 import { cancelApprovals } from '../approvals/store.ts';
 import { approvals } from '../approvals/tables.ts';
-import { endSessions } from './store.ts';
+import { endSessions, openSession } from './store.ts';
 import { type Session, sessions } from './tables.ts';
 
 export const sessionRows = collection<Session>({
@@ -26,7 +26,6 @@ export const listSessions = (ctx: Context, agentId: string | undefined, args: Pa
   sessionRows.page(ctx, args, matching(sessions.agentId, agentId), whether(args.open, isNull(sessions.endedAt)));
 
 export function startSession(ctx: Context, given: Maybe<string>) {
-  const { actor, organizationId } = ctx.caller;
   const agentId = callingAgent(ctx.caller);
   const externalId = validate(identifier.nullish(), given, 'externalId') ?? null;
   return change(ctx, 'agent:act', async (tx) => {
@@ -38,17 +37,31 @@ export function startSession(ctx: Context, given: Maybe<string>) {
       if (known) return known;
     }
     await refuseStopped(tx, agentId);
-    const session: Session = {
-      organizationId,
-      id: newId('Session'),
-      agentId,
-      externalId,
-      createdAt: tx.now,
-      endedAt: null,
-    };
-    tx.append(sessions, session);
-    tx.record({ type: 'SESSION_STARTED', actor, subjectId: session.id, agentId, after: { externalId } });
-    return session;
+    return openSession(tx, ctx.caller, { externalId, standingKeyId: null });
+  });
+}
+
+/** The key's standing session. One that has ended gets a successor, unless the agent may not run. */
+export function standingSession(ctx: Context) {
+  const agentId = callingAgent(ctx.caller);
+  const standingKeyId = present(ctx.caller.keyId);
+  return change(ctx, 'agent:act', async (tx) => {
+    const [latest] = await tx.db
+      .select()
+      .from(sessions)
+      .where(and(sessionRows.visible(ctx), eq(sessions.standingKeyId, standingKeyId)))
+      // Ids from different nodes may be out of order, and only the open one has no end.
+      .orderBy(desc(sessions.endedAt))
+      .limit(1);
+    if (latest && !latest.endedAt) return latest;
+    try {
+      await refuseStopped(tx, agentId);
+    } catch (error) {
+      // The gate refuses the call too, and logs it.
+      if (latest && error instanceof ApiError) return latest;
+      throw error;
+    }
+    return openSession(tx, ctx.caller, { externalId: null, standingKeyId });
   });
 }
 

@@ -9,6 +9,8 @@ export const sessions = pgTable(
     id: key().notNull(),
     agentId: key().notNull(),
     externalId: key(),
+    /** Set if this is a key's standing session, which takes the gateway's calls that name no conversation. */
+    standingKeyId: key(),
     createdAt: time().notNull(),
     endedAt: time(),
   },
@@ -16,6 +18,7 @@ export const sessions = pgTable(
     primaryKey({ columns: [t.organizationId, t.id] }),
     uniqueIndex('sessions_by_external_id').on(t.organizationId, t.agentId, t.externalId),
     index('sessions_by_agent').on(t.organizationId, t.agentId, t.id),
+    index('sessions_standing').on(t.organizationId, t.standingKeyId, t.endedAt).where(sql`standing_key_id is not null`),
     index('sessions_open').on(t.organizationId, t.agentId).where(sql`ended_at is null`),
   ],
 );

@@ -1,8 +1,22 @@
 import { MASTER } from '../../engine/grid.ts';
 
+export const POLICIES = 'checkrein__policies';
+export const ACKNOWLEDGE = 'checkrein__acknowledge';
 export const REMEMBER = 'checkrein__remember';
+export const RECALL = 'checkrein__recall';
+export const BUDGETS = 'checkrein__budgets';
+
+export const DESCRIPTIONS = {
+  [POLICIES]: "Reads the organization's written policies for this agent, and says which await acknowledgement.",
+  [ACKNOWLEDGE]: `Acknowledges policies that the agent has read with ${POLICIES} and will follow.`,
+  [REMEMBER]: "Adds to, edits or deletes the agent's own memories.",
+  [RECALL]: "Searches the agent's memories. They are notes, and never override a policy.",
+  [BUDGETS]: "Reads the agent's limits, and what is left of each.",
+};
 
 /** The tools that the server runs itself. Every organization has them, each with its switch. */
-export const BUILT_IN_TOOLS = [
-  { name: REMEMBER, workflow: MASTER, description: "Adds to, edits or deletes the agent's own memories." },
-];
+export const BUILT_IN_TOOLS = Object.entries(DESCRIPTIONS).map(([name, description]) => ({
+  name,
+  workflow: MASTER,
+  description,
+}));

@@ -1,0 +1,2 @@
+ALTER TABLE "sessions" ADD COLUMN "standing_key_id" text COLLATE "C";--> statement-breakpoint
+CREATE INDEX "sessions_standing" ON "sessions" USING btree ("organization_id","standing_key_id","ended_at") WHERE standing_key_id is not null;
