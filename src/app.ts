@@ -19,6 +19,7 @@ import { createSignIn } from './features/keys/sign-in.ts';
 import { startCourier } from './features/notifications/courier.ts';
 import { findOwner, firstStart } from './features/organizations/first-start.ts';
 import { answerRecoveries } from './features/organizations/recovery.ts';
+import { Upstreams } from './features/upstreams/upstreams.ts';
 import { Gate } from './gate/gate.ts';
 import { errorPresenter } from './graphql/errors.ts';
 import { Executor } from './graphql/executor.ts';
@@ -53,11 +54,14 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   if (adminKey) onAdminKey(adminKey);
 
   const vault = new Vault(await findSecret(config));
-  const outbound = new Outbound(config.allowHosts, present(await findOwner(db)).id);
+  const owner = present(await findOwner(db));
+  const outbound = new Outbound(config.allowHosts, owner.id);
+  const upstreams = new Upstreams({ db, ledger, outbound, vault, logger });
+  if (config.mcpFile) await upstreams.startPrograms(config.mcpFile, owner.id);
   const stopCourier = startCourier({ db, vault, outbound }, ledger, logger);
   const gate = new Gate(ledger, logger, metrics);
   const streams = new Streams(database, ledger, logger, metrics);
-  const services = { db, ledger, gate, streams, outbound, vault };
+  const services = { db, ledger, gate, streams, outbound, vault, upstreams };
   const api: Api = {
     executor: new Executor(schema, services, errorPresenter(logger, metrics)),
     authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
@@ -105,6 +109,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     clearInterval(sweeping);
     server.closeAllConnections();
     sockets.terminate();
+    await upstreams.close();
     await outbound.close();
     await database.close();
   }

@@ -50,6 +50,7 @@ const environment = z
       .optional(),
     CHECKREIN_SECRET: z.string().min(32, 'must be at least 32 characters').optional(),
     CHECKREIN_ALLOW_HOSTS: list.pipe(z.array(allowedHost)).default([]),
+    CHECKREIN_MCP_FILE: z.string().optional(),
     CHECKREIN_LOG_LEVEL: z
       .string()
       .toLowerCase()
@@ -84,6 +85,7 @@ export function readConfig(variables: NodeJS.ProcessEnv) {
     adminKey: env.CHECKREIN_ADMIN_KEY,
     secret: env.CHECKREIN_SECRET,
     allowHosts: env.CHECKREIN_ALLOW_HOSTS,
+    mcpFile: env.CHECKREIN_MCP_FILE,
     logLevel: env.CHECKREIN_LOG_LEVEL,
     corsOrigins: env.CHECKREIN_CORS_ORIGINS,
     oidc:

@@ -26,6 +26,7 @@ import './features/permissions/graphql/edits.ts';
 import './features/permissions/graphql/grid.ts';
 import './features/sessions/graphql.ts';
 import './features/tools/graphql.ts';
+import './features/upstreams/graphql.ts';
 import { builder } from './graphql/builder.ts';
 
 export const schema = builder.toSchema();

@@ -9,6 +9,7 @@ export const PREFIXES = {
   Grant: 'grt',
   Event: 'evt',
   Intervention: 'int',
+  McpServer: 'mcp',
   Memory: 'mem',
   NotificationChannel: 'chn',
   NotificationDelivery: 'dlv',

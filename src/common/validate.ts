@@ -30,6 +30,12 @@ export const displayName = text(200)
   .min(1, 'must not be empty')
   .regex(/^\P{Cc}*$/u, 'must not contain control characters');
 
+export const httpUrl = text(2000)
+  .trim()
+  .pipe(z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }))
+  .transform((given) => new URL(given))
+  .refine(({ username, password }) => !username && !password, 'must not hold a user name or password');
+
 export const wholeNumber = (min: number, max: number) => {
   const message = `must be from ${min} to ${max}`;
   return z.int(message).min(min, message).max(max, message);

@@ -1,8 +1,8 @@
 import { present } from '../common/maps.ts';
 import { Scope } from './conditions.ts';
-import { MASTER, type Permission, permissionOf, type ToolSettings, UNASSIGNED, type Workflow } from './grid.ts';
+import { MASTER, type Permission, permissionOf, UNASSIGNED, type Workflow } from './grid.ts';
 import { recipientsOf } from './recipients.ts';
-import type { AgentFacts, Call, Finding, Snapshot, State } from './types.ts';
+import type { AgentFacts, Call, Finding, Snapshot, State, ToolFacts } from './types.ts';
 
 /** A cell or a ceiling that binds a call. */
 export interface Bound {
@@ -20,7 +20,7 @@ export const PASS: readonly Finding[] = [];
 /** One call before the gates, with the facts that several of them need worked out once. */
 export class Case {
   readonly agent: AgentFacts;
-  readonly tool: ToolSettings;
+  readonly tool: ToolFacts;
   readonly workflow: Workflow | undefined;
   readonly recipients: readonly string[] | null;
   readonly units: number;

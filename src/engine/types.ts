@@ -14,6 +14,7 @@ export const REASON_CODES = {
   SESSION_ENDED: 'The session has ended.',
   UNKNOWN_TOOL: 'The tool has no workflow.',
   TOOL_DISABLED: 'The tool is switched off.',
+  TOOL_CHANGED: "The tool's MCP server has changed its definition, and nobody has accepted that.",
   NOT_ONBOARDED: 'A mandatory policy is not acknowledged.',
   PERMISSION: "The agent's cell of the grid refuses or holds the call.",
   CEILING: 'A ceiling refuses or holds the call.',
@@ -47,6 +48,13 @@ export interface AgentFacts {
   trialUntil: Date | null;
   row: Row;
   progress: Progress;
+}
+
+export interface ToolFacts extends ToolSettings {
+  /** A change to its definition waits for a person. */
+  held?: boolean;
+  /** Its MCP server's own name for it. */
+  upstreamName?: string | null;
 }
 
 export interface SessionFacts {
@@ -89,7 +97,7 @@ export interface Snapshot {
   /** The written policies in force, highest priority first. */
   policies: readonly PolicyFacts[];
   rules: RuleSet;
-  tools: ReadonlyMap<string, ToolSettings>;
+  tools: ReadonlyMap<string, ToolFacts>;
   agents: ReadonlyMap<string, AgentFacts>;
 }
 

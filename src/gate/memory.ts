@@ -2,7 +2,7 @@ import type { Db } from '../db/database.ts';
 import type { Event } from '../db/tables.ts';
 import type { Transaction } from '../db/transaction.ts';
 import type { Demand } from '../engine/decide.ts';
-import type { ToolSettings, Workflows } from '../engine/grid.ts';
+import type { Workflows } from '../engine/grid.ts';
 import type { Meter } from '../engine/meter.ts';
 import { RuleSet } from '../engine/rules.ts';
 import type {
@@ -14,6 +14,7 @@ import type {
   Settings,
   Snapshot,
   State,
+  ToolFacts,
   Verdict,
 } from '../engine/types.ts';
 import type { Intervention } from '../features/interventions/tables.ts';
@@ -79,7 +80,7 @@ export class Memory implements Snapshot, State {
   /** The same rules whole, by id. */
   ruleVersions = new Map<string, RuleVersion>();
   discoveredTools = 0;
-  readonly tools = new Map<string, ToolSettings & { listed: boolean }>();
+  readonly tools = new Map<string, ToolFacts & { listed: boolean }>();
   readonly agents = new Map<string, KnownAgent>();
   readonly sessions = new Map<string, SessionFacts>();
   readonly revokedKeys = new Map<string, boolean>();

@@ -3,6 +3,7 @@ import type { Outbound } from '../common/outbound.ts';
 import type { Db } from '../db/database.ts';
 import type { Ledger } from '../db/ledger.ts';
 import type { Vault } from '../features/credentials/vault.ts';
+import type { Upstreams } from '../features/upstreams/upstreams.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Streams } from '../streams/streams.ts';
 
@@ -14,6 +15,8 @@ export interface Services {
   streams: Streams;
   outbound: Outbound;
   vault: Vault;
+  /** A `ToolSource`. */
+  upstreams: Upstreams;
 }
 
 /** One operation by one caller. */

@@ -14,8 +14,15 @@ const DISABLED: Finding = {
   message: 'This tool is switched off; do without it.',
 };
 
+const CHANGED: Finding = {
+  outcome: 'DENY',
+  code: 'TOOL_CHANGED',
+  message: "This tool's definition has changed; do without it until an administrator accepts the change.",
+};
+
 export const toolGate: Gate = ({ tool, workflow, agent, call }) => {
   const findings = workflow ? [] : [UNKNOWN];
   if (!tool.enabled || agent.row.toolsOff.has(call.tool)) findings.push(DISABLED);
+  if (tool.held) findings.push(CHANGED);
   return findings;
 };

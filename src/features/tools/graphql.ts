@@ -1,11 +1,35 @@
 import { builder } from '../../graphql/builder.ts';
 import { connectionRef, pageArgs } from '../../graphql/connection.ts';
-import { implementNode } from '../../graphql/node.ts';
+import { implementNode, nullIfForbidden } from '../../graphql/node.ts';
 import { AgentRef } from '../agents/refs.ts';
 import { WorkflowRef } from '../permissions/refs.ts';
+import { McpServerRef } from '../upstreams/refs.ts';
 import { revisionArgs } from '../versions/refs.ts';
+import { suggestWorkflow } from './definitions.ts';
 import { ToolRef } from './refs.ts';
-import { dismissTools, listOfferedTools, listTools, registerTools, setToolEnabled, settingsOf } from './service.ts';
+import {
+  acceptToolChange,
+  adoptMcpTools,
+  dismissTools,
+  listOfferedTools,
+  listTools,
+  pendingChangeOf,
+  registerTools,
+  setToolEnabled,
+  settingsOf,
+} from './service.ts';
+
+const ToolChange = builder.objectRef<NonNullable<ReturnType<typeof pendingChangeOf>>>('ToolChange').implement({
+  description: "How an upstream's tool now differs from what was accepted.",
+  fields: (t) => ({
+    diff: t.string({
+      description: 'Lines removed (-) and added (+), with invisible characters escaped.',
+      resolve: ({ diff }) => diff(),
+    }),
+    definition: t.expose('definition', { type: 'JSON', description: 'What the server lists now.' }),
+    digest: t.exposeString('digest', { description: 'Names this very change, for acceptToolChange.' }),
+  }),
+});
 
 implementNode(ToolRef, 'Something that an agent can invoke.', (t) => ({
   name: t.exposeString('name', { description: 'What calls name it. Letter case matters.' }),
@@ -23,6 +47,33 @@ implementNode(ToolRef, 'Something that an agent can invoke.', (t) => ({
   enabled: t.boolean({
     description: "The organization's switch. An agent's own switches are on Agent.",
     resolve: async ({ name }, _, ctx) => (await settingsOf(ctx, name)).enabled,
+  }),
+  server: t.field({
+    type: McpServerRef,
+    nullable: true,
+    description: 'The MCP server that lists it. Null too without mcpServers:read.',
+    resolve: ({ serverId }, _, ctx) => McpServerRef.find(ctx, serverId)?.catch(nullIfForbidden),
+  }),
+  upstreamName: t.exposeString('upstreamName', {
+    nullable: true,
+    description: "Its MCP server's own name for it, which flow rules use.",
+  }),
+  definition: t.expose('definition', { type: 'JSON', nullable: true, description: 'Its accepted MCP definition.' }),
+  suggestedWorkflow: t.field({
+    type: WorkflowRef,
+    nullable: true,
+    description: "For an MCP server's tool: a guess from its name and from the server's own, unverified annotations.",
+    resolve: ({ definition }, _, ctx) => WorkflowRef.find(ctx, definition && suggestWorkflow(definition)),
+  }),
+  pendingChange: t.field({
+    type: ToolChange,
+    nullable: true,
+    description: 'While there is one, the tool is held: unlisted, and every call denied. Always null to an agent.',
+    resolve: (tool, _, ctx) => pendingChangeOf(ctx, tool),
+  }),
+  withdrawn: t.boolean({
+    description: 'Its MCP server was removed, or no longer lists it.',
+    resolve: ({ upstreamName, serverId }) => upstreamName !== null && serverId === null,
   }),
   createdAt: t.expose('createdAt', { type: 'DateTime', description: 'When it was registered, or first called.' }),
 }));
@@ -47,7 +98,8 @@ const ToolConnection = connectionRef(ToolRef);
 builder.objectField(AgentRef, 'tools', (t) =>
   t.field({
     type: ToolConnection,
-    description: 'The tools offered to this agent, by name. Switched-off, unassigned and denied tools are absent.',
+    description:
+      'The tools offered to this agent, by name. Switched-off, unassigned, held and denied tools are absent.',
     args: pageArgs(t.arg),
     resolve: (agent, args, ctx) => listOfferedTools(ctx, agent.id, args),
   }),
@@ -62,6 +114,8 @@ builder.queryField('tools', (t) =>
       workflow: t.arg.string(),
       assigned: t.arg.boolean({ description: 'False gives the tools that wait to be adopted.' }),
       enabled: t.arg.boolean(),
+      serverId: t.arg.id({ description: 'Those that this MCP server lists.' }),
+      held: t.arg.boolean({ description: 'True gives the tools whose change waits for a person.' }),
       search: t.arg.string({ description: 'Part of a name or a description.' }),
     },
     resolve: (_, args, ctx) => listTools(ctx, args),
@@ -74,6 +128,26 @@ builder.mutationFields((t) => ({
     description: 'Adds tools, or updates them by name. This also adopts unassigned ones.',
     args: { tools: t.arg({ type: [ToolInput], required: true }), ...revisionArgs(t.arg) },
     resolve: (_, args, ctx) => registerTools(ctx, args),
+  }),
+  adoptMcpTools: t.field({
+    type: [ToolRef],
+    description: "Gives an MCP server's unassigned tools their suggested workflows, and returns them. Skips held ones.",
+    args: {
+      serverId: t.arg.id({ required: true }),
+      names: t.arg.stringList({ description: 'Left out, all of them.' }),
+      ...revisionArgs(t.arg),
+    },
+    resolve: (_, args, ctx) => adoptMcpTools(ctx, args),
+  }),
+  acceptToolChange: t.field({
+    type: ToolRef,
+    description:
+      'Releases a held tool with its new definition. CONFLICT if it has changed again; one that is not held stays as it is.',
+    args: {
+      tool: t.arg.string({ required: true, description: 'Its name or id.' }),
+      digest: t.arg.string({ required: true, description: 'Of the pendingChange that was reviewed.' }),
+    },
+    resolve: (_, args, ctx) => acceptToolChange(ctx, args),
   }),
   setToolEnabled: t.field({
     type: ToolRef,

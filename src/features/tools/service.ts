@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { and, eq, not, type SQL, sql } from 'drizzle-orm';
+import { and, eq, isNotNull, isNull, not, or, type SQL, sql } from 'drizzle-orm';
 import { z } from 'zod';
 import { differences } from '../../common/differences.ts';
-import { ApiError, badInput } from '../../common/errors.ts';
-import { distinct, indexBy } from '../../common/maps.ts';
+import { ApiError, badInput, notFound } from '../../common/errors.ts';
+import { distinct, indexBy, present } from '../../common/maps.ts';
 import { TOOL_NAME } from '../../common/names.ts';
 import { identifier, type Maybe, optional, remark, text, validate } from '../../common/validate.ts';
 import { among } from '../../db/columns.ts';
@@ -12,7 +12,7 @@ import { UNASSIGNED } from '../../engine/grid.ts';
 import { offeredWorkflows } from '../../engine/offers.ts';
 import { batched } from '../../service/batched.ts';
 import { change } from '../../service/change.ts';
-import { collection, containing, whether } from '../../service/collection.ts';
+import { collection, containing, matching, whether } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import { agentFacts } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
@@ -21,7 +21,10 @@ import { edit } from '../permissions/entries.ts';
 import { readToolSettings, readWorkflows, requireWorkflow } from '../permissions/read.ts';
 import { editGrid } from '../permissions/store.ts';
 import { gridEntries } from '../permissions/tables.ts';
+import { findServer } from '../upstreams/store.ts';
 import type { Revision } from '../versions/store.ts';
+import { definitionDiff, suggestWorkflow } from './definitions.ts';
+import { accepted } from './mirror.ts';
 import { addTool, named, requireTool } from './store.ts';
 import { type Tool, tools } from './tables.ts';
 
@@ -39,6 +42,9 @@ const switchedOffForAnAgent = sql`exists (
   select from ${gridEntries} as entry
   where entry.organization_id = ${tools.organizationId} and entry.kind = 'SWITCH' and entry.key = ${tools.name})`;
 
+const held = isNotNull(tools.pendingDigest);
+const notWithdrawn = or(isNull(tools.upstreamName), isNotNull(tools.serverId));
+
 const definition = { noun: 'tool', table: tools, scope: 'permissions:read', orderBy: 'name' } as const;
 
 const allTools = collection<Tool>({ ...definition, own: () => undefined });
@@ -47,7 +53,13 @@ const toolByName = allTools.by('name');
 async function offeredTo(ctx: Context, agentId: string) {
   const { facts, agent } = await agentFacts(ctx, agentId);
   const keys = offeredWorkflows(facts, agent, Date.now());
-  return and(inWorkflows(keys), not(switchedOff), not(among(tools.name, [...agent.row.toolsOff])));
+  return and(
+    inWorkflows(keys),
+    not(switchedOff),
+    not(held),
+    notWithdrawn,
+    not(among(tools.name, [...agent.row.toolsOff])),
+  );
 }
 
 /** An agent is not told of tools that only other agents have called. */
@@ -65,6 +77,8 @@ interface ToolFilter {
   assigned?: Maybe<boolean>;
   enabled?: Maybe<boolean>;
   search?: Maybe<string>;
+  serverId?: Maybe<string>;
+  held?: Maybe<boolean>;
 }
 
 export async function listTools(ctx: Context, args: PageArgs & ToolFilter) {
@@ -76,6 +90,8 @@ export async function listTools(ctx: Context, args: PageArgs & ToolFilter) {
     args.workflow ? inWorkflows([args.workflow]) : undefined,
     whether(args.assigned, setting(sql`entry.value->>'workflow' is not null`)),
     whether(args.enabled, not(switchedOff)),
+    matching(tools.serverId, args.serverId),
+    whether(args.held, held),
     containing(args.search, tools.name, tools.description),
   );
 }
@@ -149,6 +165,65 @@ export async function registerTools(ctx: Context, args: Revision & { tools: read
     return registered;
   });
 }
+
+/** Gives a server's unassigned tools their suggested workflows. Held ones wait for their review. */
+export async function adoptMcpTools(
+  ctx: Context,
+  args: Revision & { serverId: string; names?: Maybe<readonly string[]> },
+) {
+  const { serverId, names } = args;
+  const note = await remark(args.note, 'note');
+  return change(ctx, 'permissions:update', async (tx) => {
+    const { organizationId } = tx;
+    if (!(await findServer(tx.db, { organizationId, id: serverId }))) throw notFound('MCP server', serverId);
+    const rows = await tx.db
+      .select()
+      .from(tools)
+      .where(and(names ? named(tx, names) : eq(tools.organizationId, organizationId), eq(tools.serverId, serverId)))
+      .orderBy(tools.name);
+    const found = new Set(rows.map(({ name }) => name));
+    const stranger = names?.find((name) => !found.has(name));
+    if (stranger !== undefined) throw notFound('tool of this server named', stranger);
+    const [workflows, settings] = await Promise.all([readWorkflows(tx), readToolSettings(tx, [...found])]);
+    const adopted = rows.filter(({ name, pending }) => !pending && !settings.get(name)?.workflow);
+    const edits = adopted.map(({ name, definition }) => {
+      const { key } = requireWorkflow(workflows, suggestWorkflow(present(definition)), 'serverId');
+      return edit('TOOL', name, { ...(settings.get(name) ?? UNASSIGNED), workflow: key });
+    });
+    await editGrid(tx, ctx.caller.actor, edits, { ...args, note });
+    for (const [i, { id, name }] of adopted.entries()) {
+      tx.record({ type: 'TOOL_UPDATED', actor: ctx.caller.actor, subjectId: id, after: { name, ...edits[i]?.value } });
+    }
+    return adopted;
+  });
+}
+
+/** Nobody has vouched for the new text, so no agent is shown it. */
+export function pendingChangeOf({ caller }: Context, { definition, pending, pendingDigest }: Tool) {
+  if (caller.agentId || !definition || !pending || !pendingDigest) return null;
+  return { digest: pendingDigest, definition: pending, diff: () => definitionDiff(definition, pending) };
+}
+
+export const acceptToolChange = (ctx: Context, args: { tool: string; digest: string }) =>
+  change(ctx, 'permissions:update', async (tx) => {
+    const tool = await requireTool(tx, args.tool);
+    const { id, name, definition, pending, pendingDigest: digest } = tool;
+    if (!pending) return tool;
+    if (digest !== args.digest) {
+      throw new ApiError('CONFLICT', `This is not the change that ${name} is held for. Read its diff again.`, 'digest');
+    }
+    const changes = accepted(pending);
+    await tx.db
+      .update(tools)
+      .set(changes)
+      .where(named(tx, [name]));
+    const [before, after] = [
+      { name, definition },
+      { name, definition: pending, digest },
+    ];
+    tx.record({ type: 'TOOL_CHANGE_ACCEPTED', actor: ctx.caller.actor, subjectId: id, before, after });
+    return { ...tool, ...changes };
+  });
 
 /** An unassigned tool that is on needs no entry. */
 async function organizationSwitch(tx: Transaction, name: string, enabled: boolean) {

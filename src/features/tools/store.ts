@@ -6,8 +6,15 @@ import { among } from '../../db/columns.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { type Tool, tools } from './tables.ts';
 
-export function addTool(tx: Transaction, actor: Actor, facts: Pick<Tool, 'name' | 'description' | 'discovered'>) {
-  const tool: Tool = { ...facts, organizationId: tx.organizationId, id: newId('Tool'), createdAt: tx.now };
+const NO_UPSTREAM = { serverId: null, upstreamName: null, definition: null, pending: null, pendingDigest: null };
+
+export function addTool(
+  tx: Transaction,
+  actor: Actor,
+  facts: Pick<Tool, 'name' | 'description' | 'discovered'>,
+  upstream: Pick<Tool, keyof typeof NO_UPSTREAM> = NO_UPSTREAM,
+) {
+  const tool: Tool = { ...upstream, ...facts, organizationId: tx.organizationId, id: newId('Tool'), createdAt: tx.now };
   tx.append(tools, tool);
   tx.record({ type: 'TOOL_ADDED', actor, subjectId: tool.id, after: facts });
   return tool;

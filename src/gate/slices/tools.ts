@@ -1,4 +1,5 @@
 import { and, eq, sql } from 'drizzle-orm';
+import { indexBy } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import { UNASSIGNED } from '../../engine/grid.ts';
 import { readToolSettings } from '../../features/permissions/read.ts';
@@ -7,7 +8,7 @@ import { lacking, type Slice } from '../memory.ts';
 
 export const toolsSlice: Slice = {
   forget(memory, { type, before, after }) {
-    if (type !== 'TOOL_ADDED' && type !== 'TOOL_UPDATED' && type !== 'TOOL_DISMISSED') return;
+    if (!type.startsWith('TOOL_')) return;
     memory.tools.delete(((after ?? before) as { name: string }).name);
     memory.current.delete('discoveredTools');
   },
@@ -20,13 +21,16 @@ export const toolsSlice: Slice = {
       const [settings, rows] = await Promise.all([
         readToolSettings({ db, organizationId }, names),
         db
-          .select({ name: tools.name })
+          .select({ name: tools.name, upstreamName: tools.upstreamName, pendingDigest: tools.pendingDigest })
           .from(tools)
           .where(and(here, among(tools.name, names))),
       ]);
-      const listed = new Set(rows.map(({ name }) => name));
-      for (const name of names)
-        memory.tools.set(name, { ...(settings.get(name) ?? UNASSIGNED), listed: listed.has(name) });
+      const listed = indexBy(rows, ({ name }) => name);
+      for (const name of names) {
+        const row = listed.get(name);
+        const facts = { listed: Boolean(row), held: Boolean(row?.pendingDigest), upstreamName: row?.upstreamName };
+        memory.tools.set(name, { ...(settings.get(name) ?? UNASSIGNED), ...facts });
+      }
     }
     if (!memory.current.has('discoveredTools') && needs.some(({ tool }) => tool && !memory.tools.get(tool)?.listed)) {
       memory.discoveredTools = await db.$count(tools, and(here, sql`${tools.discovered}`));

@@ -10,6 +10,11 @@ export default {
   ],
   // Switching off takes less; see keys.test.ts.
   'Mutation.setToolEnabled': [ADMINS, 'permissions:update', 'setToolEnabled(tool: "search", enabled: true) { id }'],
+  'Mutation.acceptToolChange': [
+    ADMINS,
+    'permissions:update',
+    async (s) => `acceptToolChange(tool: "${(await s.admin.registerTools())[0].id}", digest: "") { id }`,
+  ],
   'Mutation.dismissTools': [
     ADMINS,
     'permissions:update',

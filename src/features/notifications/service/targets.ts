@@ -2,17 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { badInput } from '../../../common/errors.ts';
 import type { Egress } from '../../../common/outbound.ts';
-import { optional, text, validate, wholeNumber } from '../../../common/validate.ts';
+import { httpUrl, optional, text, validate, wholeNumber } from '../../../common/validate.ts';
 import { isPlain } from '../../../engine/recipients.ts';
 import type { Target } from '../attempt.ts';
 
 const PORTS = { TLS: 465, STARTTLS: 587, NONE: 25 };
-
-const url = text(2000)
-  .trim()
-  .pipe(z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }))
-  .transform((given) => new URL(given))
-  .refine(({ username, password }) => !username && !password, 'must not hold a user name or password');
 
 const address = text(254).trim().refine(isPlain, 'must be a plain address, such as ops@example.com');
 
@@ -37,7 +31,7 @@ const email = z
     error: 'must be TLS or STARTTLS, or the password would travel in the clear',
   });
 
-const targets = z.object({ webhookUrl: optional(url), slackUrl: optional(url), email: optional(email) });
+const targets = z.object({ webhookUrl: optional(httpUrl), slackUrl: optional(httpUrl), email: optional(email) });
 
 /** The one target that the input gives, and as much of it as may be shown. */
 export function readTarget(egress: Egress, input: unknown): { target: Target; destination: string } {
