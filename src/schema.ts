@@ -8,6 +8,7 @@ import './features/policies/graphql.ts';
 import './features/activity/graphql.ts';
 import './features/audit/graphql.ts';
 import './features/approvals/graphql.ts';
+import './features/gateway/graphql.ts';
 import './features/grants/graphql.ts';
 import './features/yells/graphql.ts';
 import './features/meters/graphql.ts';
@@ -29,6 +30,7 @@ import './features/permissions/graphql/grid.ts';
 import './features/flow-sessions/graphql.ts';
 import './features/sessions/graphql.ts';
 import './features/tools/graphql.ts';
+import './features/upstreams/graphql.ts';
 import { builder } from './graphql/builder.ts';
 
 export const schema = builder.toSchema();

@@ -15,6 +15,7 @@ export const REASON_CODES = {
   SESSION_ENDED: 'The session has ended.',
   UNKNOWN_TOOL: 'The tool has no workflow.',
   TOOL_DISABLED: 'The tool is switched off.',
+  TOOL_CHANGED: "The tool's MCP server has changed its definition, and nobody has accepted that.",
   NOT_ONBOARDED: 'A mandatory policy is not acknowledged.',
   PERMISSION: "The agent's cell of the grid refuses or holds the call.",
   CEILING: 'A ceiling refuses or holds the call.',
@@ -49,6 +50,13 @@ export interface AgentFacts {
   trialUntil: Date | null;
   row: Row;
   progress: Progress;
+}
+
+export interface ToolFacts extends ToolSettings {
+  /** A change to its definition waits for a person. */
+  held?: boolean;
+  /** Its MCP server's own name for it. */
+  upstreamName?: string | null;
 }
 
 export interface SessionFacts {
@@ -114,7 +122,7 @@ export interface Snapshot {
   rules: RuleSet;
   /** By id. */
   flowVersions: ReadonlyMap<string, FlowVersionFacts>;
-  tools: ReadonlyMap<string, ToolSettings>;
+  tools: ReadonlyMap<string, ToolFacts>;
   agents: ReadonlyMap<string, AgentFacts>;
 }
 
