@@ -20,6 +20,7 @@ import {
   sanitizerQuestion,
 } from '../flow/index.ts';
 import { audienceOf } from '../flow/label.ts';
+import { collectionOf } from '../flow/lists.ts';
 import { quote } from '../flow/source.ts';
 import type { Call, Finding, Passage, Remedy, SessionFlow } from '../types.ts';
 
@@ -109,8 +110,17 @@ function objection(scene: Scene, { approvals }: Plan, subject: FlowCall): Passag
   return open.length > 0 ? inquiry(open) : undefined;
 }
 
-function changeOf({ policy, session }: Scene, effects: readonly string[], label: Partial<Label>) {
-  const trajectory = release(policy, session.trajectory, effects, label);
+/** A label is stored, and a placeholder can fill a new collection's name with a secret. Leaving it out only narrows. */
+function storable({ call, session }: Scene, label: Partial<Label>): Partial<Label> {
+  if (call.secrets.length === 0) return label;
+  const known = new Set(session.trajectory.label.audience.flat());
+  const isSafe = (entry: string) => known.has(entry) || !collectionOf(entry);
+  return { ...label, audience: label.audience?.map((clause) => clause.filter(isSafe)) };
+}
+
+function changeOf(scene: Scene, effects: readonly string[], label: Partial<Label>) {
+  const { policy, session } = scene;
+  const trajectory = release(policy, session.trajectory, effects, storable(scene, label));
   return trajectory === session.trajectory ? undefined : { trajectory, effects };
 }
 
