@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { copyLabel, moveToNewest, resetLabel } from '../src/features/flow-sessions/relabel.ts';
+import { applyRemedy } from '../src/features/flow-sessions/remedy.ts';
 import { bind, sanitizer, tool } from './kit/flow.ts';
 import { govern, governed, POST, READ } from './kit/flow-live.ts';
 import { BUILD, createOrganization, summary } from './kit/index.ts';
@@ -48,8 +50,6 @@ const gate = new (await built('gate/gate')).Gate(
   (await built('common/metrics')).createMetrics(),
   reach,
 );
-const { applyRemedy } = await built('features/flow-sessions/remedy');
-const relabel = await built('features/flow-sessions/relabel');
 const keys = new (await built('features/keys/authenticator')).Authenticator(database.db);
 for (const one of Object.values(scenes)) one.caller = await keys.authenticate(`Bearer ${one.agent.key}`);
 
@@ -69,8 +69,8 @@ function session(name, index) {
     tries: async (name) => summary(await check(name)),
     serve: (name, more?) => check(name, more, { served: true }),
     deliver: ({ remedy }, result) => applyRemedy(reach, caller.organizationId, remedy, result),
-    change: (name, ...rest) =>
-      ledger.write(caller.organizationId, (tx) => relabel[name](tx, caller.actor, sessionId, ...rest)),
+    change: (relabel, ...rest) =>
+      ledger.write(caller.organizationId, (tx) => relabel(tx, caller.actor, sessionId, ...rest)),
   };
 }
 
@@ -107,15 +107,15 @@ test('moving and copying never widen a label, and a reset does', async () => {
   const [moved, heir] = [session('moving', 0), session('moving', 1)];
   await moved.check('search');
   await moved.check('refund');
-  await moved.change('moveToNewest');
+  await moved.change(moveToNewest);
   expect(await moved.check('send_mail')).toMatchObject({ outcome: 'DENY', flowVersion: 3 });
   expect(await moved.tries('save_note')).toBe('DENY FLOW');
 
-  await moved.change('copyLabel', heir.id);
+  await moved.change(copyLabel, heir.id);
   expect([await moved.tries('save_note'), await heir.tries('save_note')]).toEqual(['DENY FLOW', 'ALLOW']);
-  await heir.change('copyLabel', moved.id);
+  await heir.change(copyLabel, moved.id);
   expect((await heir.check('save_note')).reasons[0].message).toContain(moved.id);
 
-  await moved.change('resetLabel');
+  await moved.change(resetLabel);
   expect([await moved.tries('save_note'), await moved.tries('send_mail')]).toEqual(['ALLOW', 'ALLOW']);
 });
