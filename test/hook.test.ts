@@ -322,3 +322,22 @@ describe('policies and memories', () => {
     expect(await before(bash('ls'))).toEqual(SILENT);
   });
 });
+
+test("the gateway's tools are left to it, but not another server's of the same name", async ({ admin }) => {
+  const host = await installed(admin);
+  const servers = (url) => ({ mcpServers: { checkrein: { type: 'http', url } } });
+  const config = { ...servers(`${admin.url}/mcp`), projects: { [host.cwd]: servers('https://elsewhere.example/mcp') } };
+  fs.writeFileSync(join(host.home, '.claude.json'), JSON.stringify(config));
+  const from = (source) => ({
+    tool_name: 'mcp__checkrein__checkrein__recall',
+    mcp_server: source && { name: 'checkrein', source },
+  });
+
+  expect(await host.before(from('user'))).toEqual(SILENT);
+  expect(await host.fire('PostToolUse', from('user'))).toEqual(SILENT);
+  expect(await log(admin)).toEqual([]);
+  for (const source of ['local', 'project', undefined]) {
+    expect(denial(await host.before(from(source)))).toContain('not assigned');
+  }
+  expect(denial(await host.before(bash('echo {} > ~/.claude.json')))).toContain('closed to agents');
+});
