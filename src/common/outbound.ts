@@ -26,11 +26,16 @@ export class Egress {
 
   /** An open TCP connection, which lasts no longer than the signal. */
   async connect(host: string, port: number, signal?: AbortSignal): Promise<Socket> {
-    const refusal = this.refusalOf(host, port);
-    if (refusal) throw refusal;
-    const socket = connect({ host, port, signal, lookup: this.#lookup(port) });
+    const socket = connect({ host, port, signal, ...this.guard(host, port) });
     await once(socket, 'connect');
     return socket;
+  }
+
+  /** Socket options for a library that connects by itself, to this host and port. Throws if that is refused already. */
+  guard(host: string, port: number) {
+    const refusal = this.refusalOf(host, port);
+    if (refusal) throw refusal;
+    return { lookup: this.#lookup(port) };
   }
 
   /** Why a host that is written as an address is out of bounds, if it is. A name is judged when it is resolved. */

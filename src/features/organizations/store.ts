@@ -43,9 +43,9 @@ export function foundOrganization<T>(
       .values({ ...facts, id, internalDomains: [], createdAt: tx.now })
       .returning();
     tx.record({ type: 'ORGANIZATION_CREATED', actor, subjectId: id, after: { name: facts.name } });
-    const assignments = BUILT_IN_TOOLS.map(({ name, workflow, description }) => {
+    const assignments = BUILT_IN_TOOLS.map(({ name, description, ...assignment }) => {
       addTool(tx, actor, { name, description, discovered: false });
-      return edit('TOOL', name, { ...UNASSIGNED, workflow });
+      return edit('TOOL', name, { ...UNASSIGNED, ...assignment });
     });
     await editGrid(tx, actor, [...STARTING_GRID, ...assignments], { note: 'The starting grid' });
     await saveRule(tx, draftFromTemplate('CREDENTIAL_EXPOSURE'), { author: actor, template: 'CREDENTIAL_EXPOSURE' });

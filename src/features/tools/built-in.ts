@@ -1,4 +1,5 @@
 import { MASTER } from '../../engine/grid.ts';
+import { MAIL_BUILT_INS } from '../mail/catalog.ts';
 
 export const POLICIES = 'checkrein__policies';
 export const ACKNOWLEDGE = 'checkrein__acknowledge';
@@ -15,8 +16,7 @@ export const DESCRIPTIONS = {
 };
 
 /** The tools that the server runs itself. Every organization has them, each with its switch. */
-export const BUILT_IN_TOOLS = Object.entries(DESCRIPTIONS).map(([name, description]) => ({
-  name,
-  workflow: MASTER,
-  description,
-}));
+export const BUILT_IN_TOOLS = [
+  ...Object.entries(DESCRIPTIONS).map(([name, description]) => ({ name, workflow: MASTER, description })),
+  ...MAIL_BUILT_INS,
+];

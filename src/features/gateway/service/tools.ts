@@ -5,10 +5,11 @@ import { offeredWorkflows } from '../../../engine/offers.ts';
 import { readFacts } from '../../../gate/slices/index.ts';
 import type { Context } from '../../../service/context.ts';
 import type { ToolSource } from '../../../service/served-tool.ts';
+import { mailTools } from '../../mail/service/tools.ts';
 import { ownTools } from './own-tools.ts';
 
 /** Where two have a tool of one name, the earlier serves it. */
-const sourcesOf = (ctx: Context): ToolSource[] => [ownTools, ctx.upstreams];
+const sourcesOf = (ctx: Context): ToolSource[] => [ownTools, mailTools, ctx.upstreams];
 
 export async function findTool(ctx: Context, name: string) {
   for (const source of sourcesOf(ctx)) {
@@ -35,4 +36,5 @@ export async function listTools(ctx: Context) {
   });
 }
 
-export const mayChangeTools = ({ type }: Event) => /^(TOOL_|MCP_SERVER_|PERMISSIONS_CHANGED|AGENT_UPDATED)/.test(type);
+export const mayChangeTools = ({ type }: Event) =>
+  /^(TOOL_|MCP_SERVER_|MAIL_ACCOUNT_ASSIGNED|PERMISSIONS_CHANGED|AGENT_UPDATED)/.test(type);

@@ -1,0 +1,12 @@
+import { indexBy } from '../../../common/maps.ts';
+import type { ServedTool, ToolSource } from '../../../service/served-tool.ts';
+import { callersAccount } from './tool.ts';
+
+/** One for each entry of the catalog. */
+const TOOLS: ServedTool[] = [];
+const BY_NAME = indexBy(TOOLS, ({ definition }) => definition.name);
+
+export const mailTools: ToolSource = {
+  list: async (ctx) => ((await callersAccount(ctx)) ? TOOLS : []),
+  find: async (_, name) => BY_NAME.get(name),
+};
