@@ -9,6 +9,8 @@ import './features/activity/graphql.ts';
 import './features/audit/graphql.ts';
 import './features/approvals/graphql.ts';
 import './features/gateway/graphql.ts';
+import './features/documents/graphql.ts';
+import './features/mail-sending/graphql.ts';
 import './features/grants/graphql.ts';
 import './features/yells/graphql.ts';
 import './features/meters/graphql.ts';

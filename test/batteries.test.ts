@@ -9,7 +9,7 @@ const BATTERIES = join(import.meta.dirname, '../batteries');
 const NAMES = readdirSync(BATTERIES);
 
 async function passes(policy, ...tests) {
-  const result = await checkrein(['policy', 'test', policy, ...tests]).exited;
+  const result = await checkrein(['policy', 'test', policy, ...tests, '--internal-domain', 'example.com']).exited;
   expect(result.code, JSON.stringify(result)).toBe(0);
 }
 

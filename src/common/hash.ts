@@ -1,3 +1,3 @@
 import { hash } from 'node:crypto';
 
-export const sha256 = (text: string) => hash('sha256', text, 'hex');
+export const sha256 = (data: string | Buffer) => hash('sha256', data, 'hex');

@@ -1,8 +1,8 @@
 import { Case, type Gate, PASS } from './case.ts';
 import { type Settlement, settleAsks } from './gates/approval.ts';
-import { budgetDraws, budgetGate } from './gates/budget.ts';
 import { flowGate, governingPolicy, mayAskPerson } from './gates/flow.ts';
 import { gridGate } from './gates/grid.ts';
+import { limitDraws, limitsGate } from './gates/mail.ts';
 import { onboardingGate } from './gates/onboarding.ts';
 import { ruleFindings, runRules, thresholdDraws } from './gates/rules.ts';
 import { agentGate, masterGate, pauseAllGate } from './gates/stops.ts';
@@ -38,7 +38,7 @@ const STANDING: Gates = [
   ['GRID', gridGate],
 ];
 
-const BEFORE_APPROVAL: Gates = [...STANDING, ['FLOW', flowGate], ['BUDGET', budgetGate]];
+const BEFORE_APPROVAL: Gates = [...STANDING, ['FLOW', flowGate], ['BUDGET', limitsGate]];
 
 export interface Step {
   gate: GateName;
@@ -115,7 +115,7 @@ function verdictOf(c: Case, { findings, approvalId, grantId }: Settlement): Verd
     approvalId: approvalId ?? null,
     grantId: grantId ?? null,
     // Two limits on one meter charge it once.
-    charges: outcome === 'ALLOW' ? budgetDraws(c).filter(isFirstOnMeter) : [],
+    charges: outcome === 'ALLOW' ? limitDraws(c).filter(isFirstOnMeter) : [],
     fired: [],
     flowVersion: c.flowVersion?.number ?? null,
     flow: flowOf(c, outcome),
@@ -178,7 +178,7 @@ export function demandOf(snapshot: Snapshot, state: State, call: Call, now: numb
   const policy = governingPolicy(c);
   return {
     call,
-    draws: [...budgetDraws(c), ...thresholdDraws(c)],
+    draws: [...limitDraws(c), ...thresholdDraws(c)],
     mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK') || (!!policy && mayAskPerson(policy)),
     flow: !!policy,
   };

@@ -39,3 +39,11 @@ export function fitsAt(meter: Meter, { units, max, windowSeconds }: Draw, now: n
   const mustExpire = meter.total + BigInt(units - max);
   return (meter.marks.find(({ total }) => total >= mustExpire)?.at ?? now) + windowSeconds * 1000;
 }
+
+/** What is used and left of a limit, and when more is free. The meter must have been read for a draw of one. */
+export function standing(meter: Meter, draw: Draw, now: number) {
+  const used = Number(usage(meter, draw.windowSeconds));
+  const remaining = Math.max(draw.max - used, 0);
+  const nextFreeAt = remaining < draw.max ? new Date(fitsAt(meter, { ...draw, units: remaining + 1 }, now)) : null;
+  return { used, remaining, nextFreeAt };
+}

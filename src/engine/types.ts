@@ -21,6 +21,7 @@ export const REASON_CODES = {
   CEILING: 'A ceiling refuses or holds the call.',
   FLOW: 'The flow policy refuses or holds the call.',
   BUDGET: 'A limit lacks room for the call.',
+  MAILBOX: 'The agent has no mail account, or a recipient is not on its allowlist.',
   RULE: 'A rule refuses the call, or stops the agent.',
   APPROVAL_REJECTED: 'A person rejected this very call.',
   TOO_MANY_APPROVALS: 'The agent has as many calls waiting for a person as it may.',
@@ -104,6 +105,14 @@ export interface GrantFacts {
   expiresAt: Date;
 }
 
+export interface MailboxFacts {
+  id: string;
+  sendLimit: number;
+  sendWindowSeconds: number;
+  /** Addresses and `@domain` entries. Null allows everyone. */
+  allowlist: readonly string[] | null;
+}
+
 export interface Settings {
   approvalAnswerSeconds: number;
   maxOpenApprovals: number;
@@ -124,6 +133,8 @@ export interface Snapshot {
   flowVersions: ReadonlyMap<string, FlowVersionFacts>;
   tools: ReadonlyMap<string, ToolFacts>;
   agents: ReadonlyMap<string, AgentFacts>;
+  /** By agent, for calls that send mail. */
+  mailboxes: ReadonlyMap<string, MailboxFacts | null>;
 }
 
 /** What the agents' own activity has left behind. */

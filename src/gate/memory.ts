@@ -10,6 +10,7 @@ import type {
   ApprovalFacts,
   FlowVersionFacts,
   GrantFacts,
+  MailboxFacts,
   OpenApprovals,
   SessionFacts,
   SessionFlow,
@@ -87,6 +88,7 @@ export class Memory implements Snapshot, State {
   discoveredTools = 0;
   readonly tools = new Map<string, ToolFacts & { listed: boolean }>();
   readonly agents = new Map<string, KnownAgent>();
+  readonly mailboxes = new Map<string, MailboxFacts | null>();
   readonly sessions = new Map<string, SessionFacts>();
   readonly flowVersions = new Map<string, FlowVersionFacts>();
   readonly flows = new Map<string, SessionFlow>();
@@ -116,6 +118,7 @@ export class Memory implements Snapshot, State {
     for (const part of [
       this.tools,
       this.agents,
+      this.mailboxes,
       this.sessions,
       this.flows,
       this.revokedKeys,

@@ -12,6 +12,9 @@ export interface Run {
   onProgress?: ((progress: Progress) => void) | undefined;
 }
 
+/** The call may have taken effect. Its message is written for the caller. */
+export class UnknownOutcome extends Error {}
+
 /**
  * A tool that the server runs itself: an upstream's, or one of its own.
  * `run` throws an ApiError only if the call certainly had no effect; after any other error the outcome is unknown.

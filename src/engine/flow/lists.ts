@@ -88,15 +88,18 @@ function valuesOf(args: Arguments, name: string): string[] {
 export function fillEntry(directory: Directory, entry: string, args: Arguments): string[] {
   const names = argumentsOf(entry);
   if (names.length === 0) return [entry];
-  const filled = isArgument(entry) ? [wholeValue(args, entry.slice(1))] : fillPath(entry, names, args);
+  const filled = isArgument(entry) ? wholeValues(args, entry.slice(1)) : fillPath(entry, names, args);
   for (const value of filled) checkEntry(directory, value, 'none');
   return filled;
 }
 
-function wholeValue(args: Arguments, name: string) {
-  const value = own(args, name);
-  if (typeof value !== 'string') throw new Invalid(`The argument ${quote(name)} is required, and must be a string.`);
-  return value;
+function wholeValues(args: Arguments, name: string): string[] {
+  const values = [own(args, name)].flat();
+  const isString = (item: unknown) => typeof item === 'string';
+  if (values.length > 0 && values.length <= MAX_VALUES && values.every(isString)) return values;
+  throw new Invalid(
+    `The argument ${quote(name)} is required, and must be a string or a list of 1 to ${MAX_VALUES} of them.`,
+  );
 }
 
 function fillPath(entry: string, names: readonly string[], args: Arguments) {

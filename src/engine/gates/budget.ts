@@ -2,7 +2,7 @@ import { sha256 } from '../../common/hash.ts';
 import { present } from '../../common/maps.ts';
 import type { Bound, Case, Gate } from '../case.ts';
 import { type Limit, MASTER } from '../grid.ts';
-import { type Draw, fits, fitsAt } from '../meter.ts';
+import { type Draw, fits, fitsAt, type Meter } from '../meter.ts';
 import type { Finding } from '../types.ts';
 
 /** The limit is no part of the name, so editing it refills nothing. */
@@ -25,25 +25,29 @@ export function budgetDraws(c: Case) {
   return draws;
 }
 
+/** Why the draw does not fit, if it does not. */
+export function shortfall(meter: Meter, draw: Draw, subject: string, now: number): Finding | undefined {
+  if (fits(meter, draw)) return undefined;
+  const limit = `the limit for ${subject} of ${draw.max} in ${draw.windowSeconds} seconds`;
+  if (draw.units > draw.max) {
+    const advice = draw.max > 0 ? 'send it to fewer recipients' : 'do not retry';
+    const message = `This call counts for ${draw.units}, which can never fit ${limit}; ${advice}.`;
+    return { outcome: 'DENY', code: 'BUDGET', message };
+  }
+  const retryAt = fitsAt(meter, draw, now);
+  const message = `This call does not fit ${limit}; try again at ${new Date(retryAt).toISOString()}.`;
+  return { outcome: 'LIMITED', code: 'BUDGET', message, retryAt };
+}
+
 export const budgetGate: Gate = (c) => {
   const findings: Finding[] = [];
   for (const bound of c.bounds) {
     const { permission, workflow, waivable } = bound;
     if (!permission.limit) continue;
     const draw = drawOf(c, bound, permission.limit);
-    const meter = present(c.state.meters.get(draw.meter));
-    if (fits(meter, draw)) continue;
-
-    const limit = `the limit for ${workflow.key} of ${draw.max} in ${draw.windowSeconds} seconds`;
-    if (draw.units > draw.max) {
-      const advice = draw.max > 0 ? 'send it to fewer recipients' : 'do not retry';
-      const message = `This call counts for ${draw.units}, which can never fit ${limit}; ${advice}.`;
-      findings.unshift({ outcome: 'DENY', code: 'BUDGET', message, waivable });
-    } else {
-      const retryAt = fitsAt(meter, draw, c.now);
-      const message = `This call does not fit ${limit}; try again at ${new Date(retryAt).toISOString()}.`;
-      findings.push({ outcome: 'LIMITED', code: 'BUDGET', message, waivable, retryAt });
-    }
+    const lack = shortfall(present(c.state.meters.get(draw.meter)), draw, workflow.key, c.now);
+    if (lack?.outcome === 'DENY') findings.unshift({ ...lack, waivable });
+    else if (lack) findings.push({ ...lack, waivable });
   }
   return findings;
 };

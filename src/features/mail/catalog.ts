@@ -1,3 +1,4 @@
+import { RECIPIENT_ARGUMENTS } from '../../engine/gates/mail.ts';
 import { MASTER } from '../../engine/grid.ts';
 
 interface Entry {
@@ -7,6 +8,7 @@ interface Entry {
 }
 
 const FILING = 'record_data';
+const SENDING = { workflow: 'send_communication', recipientArguments: RECIPIENT_ARGUMENTS };
 
 /** What a new organization lists. It stands apart from the tools' code, which is in a higher layer. */
 export const MAIL_TOOLS = {
@@ -24,6 +26,11 @@ export const MAIL_TOOLS = {
     workflow: FILING,
     description: 'Adds or removes a filter rule, which moves matching mail that arrives later out of the inbox.',
   },
+  mail__send: { ...SENDING, description: 'Sends a message. Every recipient counts against the send budget.' },
+  mail__reply: { ...SENDING, description: 'Answers a message. Every recipient counts against the send budget.' },
+  mail__save_draft: { workflow: FILING, description: 'Saves a message in Drafts, for a person to send.' },
+  mail__list_documents: { workflow: MASTER, description: 'Lists the documents that the agent may attach.' },
+  mail__budget: { workflow: MASTER, description: "Reads the account's send budget and its allowlist." },
 } satisfies Record<string, Entry>;
 
 export type MailToolName = keyof typeof MAIL_TOOLS;

@@ -3,7 +3,7 @@ import { present } from '../../common/maps.ts';
 import { readClock } from '../../db/logs.ts';
 import { budgetMeter } from '../../engine/gates/budget.ts';
 import { type Limit, permissionOf } from '../../engine/grid.ts';
-import { type Draw, fitsAt, type Meter, usage } from '../../engine/meter.ts';
+import { type Draw, type Meter, standing } from '../../engine/meter.ts';
 import { batched } from '../../service/batched.ts';
 import { readAgentFacts } from '../../service/facts.ts';
 import { readMeters } from './store.ts';
@@ -46,18 +46,12 @@ export const budgetsOf = batched(async (ctx, agentIds: readonly string[]) => {
     now,
   );
   return bounds.map((own) =>
-    own.map(({ draw, ...bound }): Budget => {
-      const meter = present(meters.get(draw.meter));
-      const used = Number(usage(meter, draw.windowSeconds));
-      const remaining = Math.max(draw.max - used, 0);
-      const nextFreeAt = remaining < draw.max ? new Date(fitsAt(meter, { ...draw, units: remaining + 1 }, now)) : null;
-      return {
+    own.map(
+      ({ draw, ...bound }): Budget => ({
         ...bound,
         id: `${draw.meter} ${bound.source} ${draw.max}/${draw.windowSeconds}`,
-        used,
-        remaining,
-        nextFreeAt,
-      };
-    }),
+        ...standing(present(meters.get(draw.meter)), draw, now),
+      }),
+    ),
   );
 });

@@ -9,6 +9,7 @@ import { approvalsSlice } from './approvals.ts';
 import { flowSlice } from './flow.ts';
 import { gridSlice } from './grid.ts';
 import { keysSlice } from './keys.ts';
+import { mailSlice } from './mail.ts';
 import { metersSlice } from './meters.ts';
 import { organizationSlice } from './organization.ts';
 import { policiesSlice } from './policies.ts';
@@ -25,6 +26,7 @@ const SLICES: readonly Slice[] = [
   sessionsSlice,
   policiesSlice,
   flowSlice,
+  mailSlice,
   metersSlice,
   approvalsSlice,
   rulesSlice,

@@ -6,7 +6,7 @@ import { canonicalArguments } from '../../../engine/arguments.ts';
 import type { ReasonCode } from '../../../engine/types.ts';
 import type { Context } from '../../../service/context.ts';
 import { mayRun, refusalOf, report, statusAfter } from '../../../service/run-tool.ts';
-import type { Run, ServedTool } from '../../../service/served-tool.ts';
+import { type Run, type ServedTool, UnknownOutcome } from '../../../service/served-tool.ts';
 import type { CallStatus, Decision } from '../../decisions/tables.ts';
 import { ACKNOWLEDGE, POLICIES } from '../../tools/built-in.ts';
 import type { Flight } from './flight.ts';
@@ -89,7 +89,7 @@ function afterError(error: unknown, signal: AbortSignal): Omit<Called, 'decision
   if (signal.aborted && (error === signal.reason || status === 'UNKNOWN')) {
     return { status: 'UNKNOWN', result: failure(`${signal.reason.message} ${doubt}`) };
   }
-  if (error instanceof ApiError) return { status, result: failure(error.message) };
+  if (error instanceof ApiError || error instanceof UnknownOutcome) return { status, result: failure(error.message) };
   if (error instanceof ProtocolError) return { status: 'FAILED', result: failure(error.message), error };
   return { status, result: failure(`The tool did not answer. ${doubt}`), error };
 }

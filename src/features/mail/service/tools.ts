@@ -1,9 +1,10 @@
 import { indexBy } from '../../../common/maps.ts';
 import type { ServedTool, ToolSource } from '../../../service/served-tool.ts';
+import { SENDING_TOOLS } from '../../mail-sending/service/tools.ts';
 import { callersAccount } from './tool.ts';
 
 /** One for each entry of the catalog. */
-const TOOLS: ServedTool[] = [];
+const TOOLS: ServedTool[] = [...SENDING_TOOLS];
 const BY_NAME = indexBy(TOOLS, ({ definition }) => definition.name);
 
 export const mailTools: ToolSource = {

@@ -1,0 +1,3 @@
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON mail_sends FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+--> statement-breakpoint
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON mail_send_outcomes FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
