@@ -16,6 +16,7 @@ import { Vault } from './features/credentials/vault.ts';
 import { closeGateway } from './features/gateway/service/watch.ts';
 import { Authenticator } from './features/keys/authenticator.ts';
 import { createSignIn } from './features/keys/sign-in.ts';
+import { startMailFilters } from './features/mail/service/sweep.ts';
 import { startCourier } from './features/notifications/courier.ts';
 import { findOwner, firstStart } from './features/organizations/first-start.ts';
 import { answerRecoveries } from './features/organizations/recovery.ts';
@@ -61,7 +62,8 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   const stopCourier = startCourier({ db, vault, outbound }, ledger, logger);
   const gate = new Gate(ledger, logger, metrics, { db, vault, outbound });
   const streams = new Streams(database, ledger, logger, metrics);
-  const services = { db, ledger, gate, streams, outbound, vault, upstreams };
+  const trashAllowedIn = new Set(config.mailAllowTrash.map((id) => (id === 'first' ? owner.id : id)));
+  const services = { db, ledger, gate, streams, outbound, vault, upstreams, trashAllowedIn };
   const api: Api = {
     executor: new Executor(schema, services, errorPresenter(logger, metrics)),
     authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
@@ -81,6 +83,10 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
 
   const stopRetention = startRetention(db, ledger, (err) => logger.warn({ err }, 'Cannot erase old arguments'));
 
+  const stopMailFilters = startMailFilters(services, config.mailFilterSeconds, (err) =>
+    logger.debug({ err }, 'Cannot run mail filters'),
+  );
+
   listener.route({
     upgrade: sockets.upgrade,
     paths: new Map<string, RequestListener>([
@@ -98,6 +104,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     listener.route(undefined);
     const closed = once(server.close(), 'close');
     stopRecoveries?.();
+    await stopMailFilters();
     await closeGateway(services, GRACE_MS);
     await Promise.all([gate.close(), stopExpiries(), stopCourier(), stopRetention()]);
     // The last batch's answers go out before their sockets close.

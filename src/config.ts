@@ -51,6 +51,10 @@ const environment = z
     CHECKREIN_SECRET: z.string().min(32, 'must be at least 32 characters').optional(),
     CHECKREIN_ALLOW_HOSTS: list.pipe(z.array(allowedHost)).default([]),
     CHECKREIN_MCP_FILE: z.string().optional(),
+    CHECKREIN_MAIL_ALLOW_TRASH: list
+      .pipe(z.array(z.string().regex(/^(first|org_[0-9a-z]{26})$/, 'must list organization ids, or the word first')))
+      .default([]),
+    CHECKREIN_MAIL_FILTER_SECONDS: number(1, 86_400).default(60),
     CHECKREIN_LOG_LEVEL: z
       .string()
       .toLowerCase()
@@ -86,6 +90,8 @@ export function readConfig(variables: NodeJS.ProcessEnv) {
     secret: env.CHECKREIN_SECRET,
     allowHosts: env.CHECKREIN_ALLOW_HOSTS,
     mcpFile: env.CHECKREIN_MCP_FILE,
+    mailAllowTrash: env.CHECKREIN_MAIL_ALLOW_TRASH,
+    mailFilterSeconds: env.CHECKREIN_MAIL_FILTER_SECONDS,
     logLevel: env.CHECKREIN_LOG_LEVEL,
     corsOrigins: env.CHECKREIN_CORS_ORIGINS,
     oidc:

@@ -32,6 +32,7 @@ import './features/permissions/graphql/grid.ts';
 import './features/flow-sessions/graphql.ts';
 import './features/sessions/graphql.ts';
 import './features/tools/graphql.ts';
+import './features/mail/graphql.ts';
 import './features/upstreams/graphql.ts';
 import { builder } from './graphql/builder.ts';
 

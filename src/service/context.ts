@@ -17,6 +17,8 @@ export interface Services {
   vault: Vault;
   /** A `ToolSource`. */
   upstreams: Upstreams;
+  /** The organizations for which the operator has lifted the mailbox's guard on trash and junk. */
+  trashAllowedIn: ReadonlySet<string>;
 }
 
 /** One operation by one caller. */

@@ -5,7 +5,7 @@ import { type Caller, lapse } from '../../auth/caller.ts';
 import { scopesOf } from '../../auth/scopes.ts';
 import { ApiError } from '../../common/errors.ts';
 import { sha256 } from '../../common/hash.ts';
-import { indexBy } from '../../common/maps.ts';
+import { indexBy, present } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
 import { agents } from '../agents/tables.ts';
@@ -15,13 +15,37 @@ import { apiKeys } from './tables.ts';
 
 const JWT = /^eyJ[\w-]+\.[\w-]+\.[\w-]*$/;
 
-async function readKeys(db: Db, hashes: readonly string[]) {
-  const rows = await db
+const selectKeys = (db: Db) =>
+  db
     .select({ key: apiKeys, ownsServer: organizations.ownsServer, handle: agents.handle })
     .from(apiKeys)
     .innerJoin(organizations, eq(organizations.id, apiKeys.organizationId))
-    .leftJoin(agents, and(eq(agents.organizationId, apiKeys.organizationId), eq(agents.id, apiKeys.agentId)))
-    .where(among(apiKeys.secretHash, hashes));
+    .leftJoin(agents, and(eq(agents.organizationId, apiKeys.organizationId), eq(agents.id, apiKeys.agentId)));
+
+function callerOf({ key, ownsServer, handle }: Awaited<ReturnType<typeof selectKeys>>[number]) {
+  const caller: Caller = {
+    organizationId: key.organizationId,
+    ownsServer,
+    actor: handle ? { kind: 'AGENT', id: key.agentId, name: handle } : { kind: 'KEY', id: key.id, name: key.name },
+    role: key.role,
+    scopes: scopesOf(key.role, key.scopes, ownsServer),
+    keyId: key.id,
+    agentId: key.agentId,
+    expiresAt: key.expiresAt,
+  };
+  const refusal = lapse(caller, key.revokedAt !== null, new Date());
+  if (refusal) throw refusal;
+  return caller;
+}
+
+/** For work that a key has left to be done later. Throws if the key has lapsed. */
+export async function callerOfKey(db: Db, organizationId: string, id: string) {
+  const [found] = await selectKeys(db).where(and(eq(apiKeys.organizationId, organizationId), eq(apiKeys.id, id)));
+  return callerOf(present(found));
+}
+
+async function readKeys(db: Db, hashes: readonly string[]) {
+  const rows = await selectKeys(db).where(among(apiKeys.secretHash, hashes));
   const byHash = indexBy(rows, ({ key }) => key.secretHash);
   return hashes.map((hash) => byHash.get(hash));
 }
@@ -53,19 +77,7 @@ export class Authenticator {
       if (this.signIn && JWT.test(secret)) return this.signIn(secret);
       throw new ApiError('UNAUTHENTICATED', 'This key is not known here. Check that all of it was copied.');
     }
-    const { key, ownsServer, handle } = found;
-    const caller: Caller = {
-      organizationId: key.organizationId,
-      ownsServer,
-      actor: handle ? { kind: 'AGENT', id: key.agentId, name: handle } : { kind: 'KEY', id: key.id, name: key.name },
-      role: key.role,
-      scopes: scopesOf(key.role, key.scopes, ownsServer),
-      keyId: key.id,
-      agentId: key.agentId,
-      expiresAt: key.expiresAt,
-    };
-    const refusal = lapse(caller, key.revokedAt !== null, new Date());
-    if (refusal) throw refusal;
+    const caller = callerOf(found);
     this.#known.set(sha256(header), caller);
     return caller;
   }

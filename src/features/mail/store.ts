@@ -1,6 +1,8 @@
-import { and, eq, getTableColumns } from 'drizzle-orm';
+import { and, eq, getTableColumns, type SQL } from 'drizzle-orm';
+import type { Actor } from '../../auth/caller.ts';
 import type { Db } from '../../db/database.ts';
-import { type MailAccount, mailAccounts, mailAssignments } from './tables.ts';
+import type { Transaction } from '../../db/transaction.ts';
+import { type MailAccount, type MailFilter, mailAccounts, mailAssignments, mailFilters } from './tables.ts';
 
 export const accountAt = ({ organizationId, id }: Pick<MailAccount, 'organizationId' | 'id'>) =>
   and(eq(mailAccounts.organizationId, organizationId), eq(mailAccounts.id, id));
@@ -15,4 +17,37 @@ export async function accountOf(db: Db, organizationId: string, agentId: string)
     )
     .where(and(eq(mailAssignments.organizationId, organizationId), eq(mailAssignments.agentId, agentId)));
   return account;
+}
+
+export const filtersOf = (organizationId: string, agentId: string) =>
+  and(eq(mailFilters.organizationId, organizationId), eq(mailFilters.agentId, agentId));
+
+export function recordFilter(tx: Transaction, actor: Actor, filter: MailFilter, side: 'before' | 'after') {
+  const { id, accountId, agentId, criteria, destination } = filter;
+  const type = side === 'after' ? 'MAIL_FILTER_ADDED' : 'MAIL_FILTER_REMOVED';
+  tx.record({ type, actor, subjectId: accountId, agentId, [side]: { id, ...criteria, destination } });
+}
+
+/** Gives their number. */
+export async function removeFilters(tx: Transaction, actor: Actor, which: SQL | undefined) {
+  const removed = await tx.db
+    .delete(mailFilters)
+    .where(and(eq(mailFilters.organizationId, tx.organizationId), which))
+    .returning();
+  for (const filter of removed) recordFilter(tx, actor, filter, 'before');
+  return removed.length;
+}
+
+/** An agent's filters go with the account that it loses. */
+export async function assign(tx: Transaction, actor: Actor, agentId: string, accountId: string | null) {
+  const { db, organizationId } = tx;
+  const before = (await accountOf(db, organizationId, agentId))?.id ?? null;
+  if (before === accountId) return;
+  await removeFilters(tx, actor, eq(mailFilters.agentId, agentId));
+  await db
+    .delete(mailAssignments)
+    .where(and(eq(mailAssignments.organizationId, organizationId), eq(mailAssignments.agentId, agentId)));
+  if (accountId) await db.insert(mailAssignments).values({ organizationId, agentId, accountId });
+  const sides = { before: { accountId: before }, after: { accountId } };
+  tx.record({ type: 'MAIL_ACCOUNT_ASSIGNED', actor, subjectId: agentId, agentId, ...sides });
 }
