@@ -82,7 +82,16 @@ test('the database refuses to change history, and verifyAuditLog finds what its 
   await server.stop();
 
   await installation.withSql(async (sql) => {
-    for (const table of ['events', 'decisions', 'results', 'interventions', 'versions', 'grid_changes']) {
+    for (const table of [
+      'events',
+      'decisions',
+      'results',
+      'interventions',
+      'versions',
+      'grid_changes',
+      'mail_sends',
+      'mail_send_outcomes',
+    ]) {
       for (const statement of [
         `update ${table} set organization_id = ''`,
         `delete from ${table}`,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { badInput } from '../../common/errors.ts';
 import { isPlain } from '../../engine/recipients.ts';
 
-export const MAX_RECIPIENTS = 100;
+const MAX_RECIPIENTS = 100;
 
 /** Stray dots would have to be quoted, and a numeric domain may be read as an IP address. */
 const WELL_FORMED = /^[^.@]+(\.[^.@]+)*@([^.]+\.)+[a-z][^.]*$/i;

@@ -1,6 +1,7 @@
 import type { ImapFlow } from 'imapflow';
 import PostalMime, { type Address, addressParser } from 'postal-mime';
 import { ApiError } from '../../common/errors.ts';
+import { openMessage } from '../mail/messages.ts';
 import { isAddress } from './addresses.ts';
 
 const HEADERS = ['from', 'reply-to', 'to', 'cc', 'subject', 'message-id', 'references'];
@@ -10,21 +11,12 @@ const MAX_HEADER_BYTES = 256 * 1024;
 
 export const MAX_SUBJECT = 500;
 
-export interface Place {
-  folder: string;
-  uidValidity: number;
-  uid: number;
-}
+type Place = Parameters<typeof openMessage>[1];
 
-async function readHeaders(imap: ImapFlow, { folder, uidValidity, uid }: Place) {
-  const mailbox = await imap.mailboxOpen(folder, { readOnly: true });
-  if (Number(mailbox.uidValidity) !== uidValidity) {
-    throw new ApiError('CONFLICT', "The folder's uidValidity has changed; search it again.");
-  }
-  const found = await imap.fetchOne(String(uid), { headers: HEADERS }, { uid: true });
-  if (!found || !found.headers) throw new ApiError('NOT_FOUND', `There is no message ${uid} in that folder.`);
-  if (found.headers.length > MAX_HEADER_BYTES) throw new ApiError('TOO_LARGE', "The message's headers are too long.");
-  return PostalMime.parse(found.headers);
+async function readHeaders(imap: ImapFlow, place: Place) {
+  const { headers = Buffer.alloc(0) } = await openMessage(imap, place, { headers: HEADERS });
+  if (headers.length > MAX_HEADER_BYTES) throw new ApiError('TOO_LARGE', "The message's headers are too long.");
+  return PostalMime.parse(headers);
 }
 
 /** Groups count as their members. Leaving somebody out silently would be worse than refusing. */

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { present } from '../../../common/maps.ts';
-import { displayName, text, wholeNumber } from '../../../common/validate.ts';
+import { displayName, text } from '../../../common/validate.ts';
 import { readClock } from '../../../db/logs.ts';
 import { accountDraw, REPLY, SEND } from '../../../engine/gates/mail.ts';
 import { type Meter, standing } from '../../../engine/meter.ts';
 import { authorizedDocuments, referencesTo } from '../../documents/store.ts';
 import { withImap } from '../../mail/connect.ts';
+import { messageRef } from '../../mail/messages.ts';
 import { type MailCall, mailTool } from '../../mail/service/tool.ts';
 import { readMeters } from '../../meters/store.ts';
 import { addresses, settleRecipients } from '../addresses.ts';
@@ -13,8 +14,6 @@ import { fileIn } from '../copies.ts';
 import { compose, type Message } from '../message.ts';
 import { MAX_SUBJECT, replyFields } from '../original.ts';
 import { markRepeat, readerOf, refuseOtherAccount, send } from './send.ts';
-
-const MAX_UID = 2 ** 32 - 1;
 
 const body = {
   text: text(200_000).describe('The message, as plain text.'),
@@ -31,9 +30,7 @@ const letter = z.strictObject({
 });
 
 const answer = z.strictObject({
-  folder: text(1000).min(1).default('INBOX'),
-  uidValidity: wholeNumber(1, MAX_UID).describe('From the search that found the message.'),
-  uid: wholeNumber(1, MAX_UID),
+  ...messageRef.shape,
   replyAll: z.boolean().default(false).describe('Also to everyone in its To and Cc.'),
   ...body,
 });
