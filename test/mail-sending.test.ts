@@ -27,9 +27,9 @@ const send = (agent, more = {}) => call(agent, 'send', letter(more));
 const verdict = async (agent, more = {}) => (await send(agent, more)).verdict;
 
 describe.skipIf(!DOVECOT)(`sending mail, ${NEEDS_DOVECOT}`, () => {
-  let gateway;
-  let mail;
-  let nodes;
+  let gateway: Awaited<ReturnType<typeof startGateway>>;
+  let mail: Awaited<ReturnType<typeof startMail>>;
+  let nodes: string[];
   /** By sender. */
   const desks = new Map();
 
@@ -234,7 +234,7 @@ describe.skipIf(!DOVECOT)(`sending mail, ${NEEDS_DOVECOT}`, () => {
 
   test('the attempt is logged before the message leaves, and identical sends on two nodes return it', async () => {
     const { agent, other, desk, received, log } = await scene();
-    let during;
+    let during = [];
     desk.onMessage = async () => {
       during = await log();
     };

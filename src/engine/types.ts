@@ -21,7 +21,7 @@ export const REASON_CODES = {
   CEILING: 'A ceiling refuses or holds the call.',
   FLOW: 'The flow policy refuses or holds the call.',
   BUDGET: 'A limit lacks room for the call.',
-  MAILBOX: 'The agent has no mail account, or a recipient is not on its allowlist.',
+  MAILBOX: 'The agent has no mail account, or the message may not go to these recipients.',
   RULE: 'A rule refuses the call, or stops the agent.',
   APPROVAL_REJECTED: 'A person rejected this very call.',
   TOO_MANY_APPROVALS: 'The agent has as many calls waiting for a person as it may.',

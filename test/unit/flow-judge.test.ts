@@ -142,7 +142,9 @@ test("the host's domains stand in for a source of internal", async () => {
   await passes(loadText(text, {}, { internalDomains: ['corp.example'] }), [
     ['read'],
     ['send', 'allow', { to: 'A@CORP.example' }],
-    ['send', 'deny', { to: ['a@corp.example'] }],
+    ['send', 'allow', { to: ['a@corp.example', 'b@corp.example'] }],
+    ['send', 'authority boss', { to: ['a@corp.example', 'a@x.example'] }],
+    ...[[], [1], [['a@corp.example']], Array(101).fill('a@corp.example')].map((to) => ['send', 'deny', { to }]),
     ...['public', 'a@x.example', 'a@x.example,b@corp.example'].map((to) => ['send', 'authority boss', { to }]),
   ]);
   const policy = loadText(text, {}, { internalDomains: ['corp.example'] });

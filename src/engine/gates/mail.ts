@@ -1,5 +1,5 @@
 import { present } from '../../common/maps.ts';
-import type { Arguments } from '../arguments.ts';
+import { type Arguments, canonicalArguments } from '../arguments.ts';
 import { type Case, type Gate, PASS } from '../case.ts';
 import type { Draw } from '../meter.ts';
 import { isPlain, recipientsOf } from '../recipients.ts';
@@ -43,6 +43,15 @@ function isListed(allowlist: readonly string[], address: string) {
   return isPlain(address) && (allowlist.includes(address) || allowlist.includes(address.slice(address.indexOf('@'))));
 }
 
+const apartFromWording = ({ subject, text, ...rest }: Arguments) =>
+  canonicalArguments({ ...rest, subject: typeof subject, text: typeof text }).json;
+
+/** A sanitizer's arguments are the ones that run, so all that was judged must be the same in them. */
+function isRedirected({ call, passage }: Case) {
+  const cleaned = passage?.remedy?.input?.arguments;
+  return cleaned !== undefined && apartFromWording(cleaned) !== apartFromWording(call.arguments);
+}
+
 function mailboxFindings(c: Case): readonly Finding[] {
   const mailbox = mailboxOf(c);
   if (!mailbox) return refusal('This agent has no mail account; do without sending.');
@@ -50,6 +59,7 @@ function mailboxFindings(c: Case): readonly Finding[] {
   if (args.accountId !== undefined && args.accountId !== mailbox.id) {
     return refusal("This agent's mail account has changed; make the call again.");
   }
+  if (isRedirected(c)) return refusal('A sanitizer changed more than the subject and text; tell an administrator.');
   const { allowlist } = mailbox;
   if (allowlist?.length === 0) return refusal("The mail account's allowlist is empty; do without sending.");
   const stranger = allowlist && finalRecipients(args).find((address) => !isListed(allowlist, address));
