@@ -23,6 +23,7 @@ const setBattery = (admin, name, source) =>
     { name, source },
   );
 const register = (admin, ...names) => admin.registerTools(names.map((name) => ({ name, workflow: 'run_assistant' })));
+const besidesMail = (names) => names.filter((name) => !name.startsWith('mail__'));
 const covered = async (admin, kind) =>
   (await admin.run(`{ tools(coverage: ${kind}) { nodes { name } } }`)).nodes.map(({ name }) => name);
 const fresh = async (agent) => Object.assign(agent, { sessionId: await agent.startSession() });
@@ -76,12 +77,14 @@ test('a draft names the tools that it would refuse, and open sessions on older v
 }) => {
   const source = HEAD + tool('search') + tool('refund');
   const query = 'mutation($source: String!) { validateFlowPolicy(source: $source) { error refusedTools } }';
-  expect(await admin.run(query, { source })).toEqual({ error: null, refusedTools: ['save_note', 'send_mail'] });
+  const { error, refusedTools } = await admin.run(query, { source });
+  expect([error, besidesMail(refusedTools)]).toEqual([null, ['save_note', 'send_mail']]);
+  expect(refusedTools).toContain('mail__read');
   expect(await state(admin, 'active { number } sessionsOnOlderVersions')).toEqual({
     active: { number: 1 },
     sessionsOnOlderVersions: 0,
   });
-  expect((await save(admin, source)).refusedTools).toEqual(['save_note', 'send_mail']);
+  expect((await save(admin, source)).refusedTools).toEqual(refusedTools);
   await agent.startSession();
   expect(await state(admin, 'sessionsOnOlderVersions')).toEqual({ sessionsOnOlderVersions: 1 });
 });
@@ -89,9 +92,9 @@ test('a draft names the tools that it would refuse, and open sessions on older v
 test('coverage follows the first rule, and the effective source stands alone', async ({ admin }) => {
   await register(admin, 'github__get_me', 'recall');
   const { effectiveSource } = await save(admin, including('github') + tool('search') + ANY);
-  expect(await covered(admin, 'CUSTOM_RULE')).toEqual(['search']);
+  expect(await covered(admin, 'CUSTOM_RULE')).toEqual(['mail__search', 'search']);
   expect(await covered(admin, 'BATTERY_RULE')).toEqual(['checkrein__remember', 'github__get_me']);
-  expect(await covered(admin, 'NO_RULE')).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
+  expect(besidesMail(await covered(admin, 'NO_RULE'))).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
   const trajectory = appa(['mcp/github/issue_read', 'allow'], ['mcp/checkrein/remember', 'deny']);
   expect(await replay(loadText(effectiveSource), trajectory)).toMatchObject({ status: 'passed' });
 

@@ -73,12 +73,15 @@ describe.skipIf(!kit.DOVECOT)(`the mailbox, ${kit.NEEDS_DOVECOT}`, () => {
     const { nodes } = await admin.run('{ tools(first: 100) { nodes { name } } }');
     const listed = nodes.map(({ name }) => name).filter((name) => name.startsWith('mail__'));
     expect((await offered()).sort()).toEqual(listed.sort());
+    const overGraphql = async () => JSON.stringify(await agent.run('{ tools(first: 100) { nodes { name } } }'));
+    expect(await overGraphql()).toContain('mail__read');
     expect(listed.join()).not.toMatch(/delete|expunge|trash/);
 
     await admin.setToolEnabled('mail__search', false, agent);
     expect(await fails('search')).toMatch(/switched off/);
     await kit.assignAccount(admin, agent, null);
     expect(await offered()).toEqual([]);
+    expect(await overGraphql()).not.toContain('mail__');
     expect(await fails('list_folders')).toMatch(/no mail account/);
   });
 

@@ -32,7 +32,8 @@ test('an unknown tool is refused and listed until it is adopted', async ({ admin
   expect(await names(agent)).not.toContain('Search');
   expect(await admin.registerTools([{ name: 'Search', workflow: 'run_assistant' }])).toEqual(nodes);
   expect(await agent.tries('Search')).toBe('ALLOW');
-  expect(await names(admin, 'workflow: "run_assistant"')).toEqual(['Search', ...OWN_TOOLS, 'search']);
+  const adopted = await names(admin, 'workflow: "run_assistant"');
+  expect(adopted.filter((name) => !name.startsWith('mail__'))).toEqual(['Search', ...OWN_TOOLS, 'search']);
   expect(await dismiss(admin)).toEqual([]);
 });
 

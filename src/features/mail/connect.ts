@@ -14,7 +14,8 @@ const trust = ({ caCertificate }: MailAccount) => ({
   ...(caCertificate && { ca: caCertificate }),
 });
 
-function unreachable(error: ImapError): never {
+function unreachable(error: ImapError, signal?: AbortSignal): never {
+  if (signal?.aborted) throw new ApiError('UNAVAILABLE', `${signal.reason.message} The call has not run.`);
   if (error instanceof ApiError) throw error;
   // A server's own words may repeat the secret.
   const why = error.authenticationFailed ? 'it refused the user or the secret' : error.message.slice(0, 200);
@@ -53,7 +54,7 @@ export async function withImap<T>(
   signal?.throwIfAborted();
   signal?.addEventListener('abort', close);
   try {
-    await imap.connect().catch(unreachable);
+    await imap.connect().catch((error) => unreachable(error, signal));
     return await work(imap);
   } catch (error) {
     const { responseStatus, responseText = '' } = error as ImapError;

@@ -17,6 +17,8 @@ import type { Context } from '../../service/context.ts';
 import { agentFacts } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
 import { requireAgent } from '../agents/store.ts';
+import { MAIL_TOOLS } from '../mail/catalog.ts';
+import { mailAssignments } from '../mail/tables.ts';
 import { edit } from '../permissions/entries.ts';
 import { readToolSettings, readWorkflows, requireWorkflow } from '../permissions/read.ts';
 import { editGrid } from '../permissions/store.ts';
@@ -50,11 +52,22 @@ const definition = { noun: 'tool', table: tools, scope: 'permissions:read', orde
 const allTools = collection<Tool>({ ...definition, own: () => undefined });
 const toolByName = allTools.by('name');
 
+const hasMailAccount = batched(async ({ db, caller }, agentIds: readonly string[]) => {
+  const { organizationId, agentId } = mailAssignments;
+  const rows = await db
+    .select({ agentId })
+    .from(mailAssignments)
+    .where(and(eq(organizationId, caller.organizationId), among(agentId, agentIds)));
+  const assigned = new Set(rows.map((row) => row.agentId));
+  return agentIds.map((id) => assigned.has(id));
+});
+
 async function offeredTo(ctx: Context, agentId: string) {
-  const { facts, agent } = await agentFacts(ctx, agentId);
+  const [{ facts, agent }, hasAccount] = await Promise.all([agentFacts(ctx, agentId), hasMailAccount(ctx, agentId)]);
   const keys = offeredWorkflows(facts, agent, Date.now());
   return and(
     inWorkflows(keys),
+    hasAccount ? undefined : not(among(tools.name, Object.keys(MAIL_TOOLS))),
     not(switchedOff),
     not(held),
     notWithdrawn,
