@@ -93,7 +93,8 @@ test('coverage follows the first rule, and the effective source stands alone', a
   await register(admin, 'github__get_me', 'recall');
   const { effectiveSource } = await save(admin, including('github') + tool('search') + ANY);
   expect(await covered(admin, 'CUSTOM_RULE')).toEqual(['mail__search', 'search']);
-  expect(await covered(admin, 'BATTERY_RULE')).toEqual(['checkrein__remember', 'github__get_me']);
+  const own = ['acknowledge', 'budgets', 'policies', 'recall', 'remember'].map((name) => `checkrein__${name}`);
+  expect(await covered(admin, 'BATTERY_RULE')).toEqual([...own, 'github__get_me']);
   expect(besidesMail(await covered(admin, 'NO_RULE'))).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
   const trajectory = appa(['mcp/github/issue_read', 'allow'], ['mcp/checkrein/remember', 'deny']);
   expect(await replay(loadText(effectiveSource), trajectory)).toMatchObject({ status: 'passed' });
@@ -101,10 +102,11 @@ test('coverage follows the first rule, and the effective source stands alone', a
   await save(admin, HEAD + tool('*', 'annotator = "noop"', 'requires = { trust = "trusted" }'));
   const { coverage } = await state(admin, 'coverage { coverage tools }');
   expect(coverage.filter(({ tools }) => tools > 0)).toEqual([
-    { coverage: 'BATTERY_RULE', tools: 1 },
-    { coverage: 'CATCH_ALL_RULE', tools: 6 },
+    { coverage: 'BATTERY_RULE', tools: own.length },
+    { coverage: 'CATCH_ALL_RULE', tools: 19 },
   ]);
   expect((await admin.run('{ tools(search: "recall") { nodes { coverage } } }')).nodes).toEqual([
+    { coverage: 'BATTERY_RULE' },
     { coverage: 'CATCH_ALL_RULE' },
   ]);
   expect((await save(admin, including('nope'))).error).toContain('Cannot include "batteries/nope"');
