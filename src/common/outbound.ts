@@ -1,10 +1,14 @@
 import { lookup } from 'node:dns';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
-import { Agent, buildConnector, fetch } from 'undici';
+import { Agent, buildConnector, type Dispatcher, fetch } from 'undici';
 import { ApiError } from './errors.ts';
 import { getOrCreate } from './maps.ts';
 import { type AllowedHost, isPublic } from './outbound/addresses.ts';
+
+const fetchThrough = (dispatcher: Dispatcher) =>
+  ((input: Parameters<typeof fetch>[0], init?: Parameters<typeof fetch>[1]) =>
+    fetch(input, { ...init, redirect: 'manual', dispatcher })) as unknown as typeof globalThis.fetch;
 
 /** One organization's way out. Every address is checked as the connection is made, so DNS cannot change in between. */
 export class Egress {
@@ -21,8 +25,14 @@ export class Egress {
   constructor(private readonly allowed: readonly AllowedHost[]) {}
 
   /** A redirect is returned, never followed. A refusal is the `cause` of the error thrown. */
-  readonly fetch = ((input: Parameters<typeof fetch>[0], init?: Parameters<typeof fetch>[1]) =>
-    fetch(input, { ...init, redirect: 'manual', dispatcher: this.#dispatcher })) as unknown as typeof globalThis.fetch;
+  readonly fetch = fetchThrough(this.#dispatcher);
+
+  /** The same, but it outwaits any silence, where `fetch` gives up after five minutes. */
+  readonly patientFetch = fetchThrough(
+    this.#dispatcher.compose(
+      (dispatch) => (options, handler) => dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler),
+    ),
+  );
 
   /** An open TCP connection, which lasts no longer than the signal. */
   async connect(host: string, port: number, signal?: AbortSignal): Promise<Socket> {

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import timers from 'undici/lib/util/timers.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { isPublic, parseAllowedHost } from '../../src/common/outbound/addresses.ts';
 import { Outbound } from '../../src/common/outbound.ts';
@@ -64,4 +67,30 @@ test('an entry serves one organization, and redirects are not followed', async (
   await expect(guard.for(SECOND).fetch(url)).rejects.toMatchObject({ cause: REFUSED });
   await expect(guard.for(SECOND).connect('localhost', port)).rejects.toMatchObject(REFUSED);
   expect((await guard.for(SECOND).fetch(`http://localhost:${target.port}`)).status).toBe(200);
+});
+
+test('only a patient fetch outlasts ten silent minutes, before its headers or after', async () => {
+  const server = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const egress = outbound('127.0.0.1').for(FIRST);
+  async function silence(fetch, afterHeaders) {
+    const reply = fetch(`http://127.0.0.1:${server.address().port}`);
+    const text = reply.then((response) => response.text()).catch(({ cause }) => cause.code);
+    const [, response] = await once(server, 'request');
+    if (afterHeaders) {
+      response.flushHeaders();
+      await reply;
+    }
+    // undici's own clock: one tick starts its timers, and the next passes them.
+    for (const ms of [0, 600_000]) timers.tick(ms);
+    response.end('late');
+    return text;
+  }
+  expect(await silence(egress.fetch, false)).toBe('UND_ERR_HEADERS_TIMEOUT');
+  expect(await silence(egress.fetch, true)).toBe('UND_ERR_BODY_TIMEOUT');
+  expect([await silence(egress.patientFetch, false), await silence(egress.patientFetch, true)]).toEqual([
+    'late',
+    'late',
+  ]);
 });

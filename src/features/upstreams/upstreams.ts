@@ -96,8 +96,6 @@ export class Upstreams {
 
   readonly #served = memoize(({ name, server, definition }: Entry) => ({
     definition: { ...definition, name },
-    /** What flow rules call it: mcp/SERVER/TOOL. */
-    origin: { server: server.name, tool: definition.name },
     run: (invocation: Invocation) => this.#run(server.organizationId, name, invocation),
   }));
 
@@ -158,7 +156,7 @@ export class Upstreams {
   }
 
   #http(organizationId: string, endpoint: Endpoint) {
-    return new HttpTransport(endpoint, this.parts.outbound.for(organizationId).fetch);
+    return new HttpTransport(endpoint, this.parts.outbound.for(organizationId).patientFetch);
   }
 
   #transport({ organizationId, id, name, sealed }: McpServer) {
