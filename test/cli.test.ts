@@ -4,6 +4,7 @@ import stringWidth from 'string-width';
 import { expect, vi } from 'vitest';
 import { personConnection } from '../src/cli/connection.ts';
 import { table } from '../src/cli/table.ts';
+import { governed, POST, READ } from './kit/flow-live.ts';
 import { checkrein, createOrganization, install, NODES, OWNER_KEY, parallel, test } from './kit/index.ts';
 
 const start = (as, ...args) => checkrein(args, { CHECKREIN_URL: as.url, CHECKREIN_KEY: as.key });
@@ -100,6 +101,18 @@ test('tail ends quietly when its reader leaves, and loudly when its key is revok
   expect(await piped.exited).toMatchObject({ code: 141, stderr: 'checkrein: Following. Press Ctrl-C to end.\n' });
   await admin.run('mutation($keyId: ID!) { revokeApiKey(id: $keyId) { id } }', { keyId: viewer.keyId });
   expect((await revoked.exited).code).toBe(1);
+});
+
+test('tail tells an unenforced flow policy from a trial', async ({ admin }) => {
+  const agent = await governed(admin, READ, POST);
+  await admin.run('mutation { setFlowEnforcement(enforced: false) }');
+  const tail = start(admin, 'tail');
+  await following(tail);
+  await agent.check('search');
+  await agent.check('save_note');
+  await tail.printed(/save_note.*\n/);
+  tail.child.kill();
+  expect(tail.output.stdout).toContain('(flow policy not enforced, else DENY)');
 });
 
 test('tail misses nothing across a restart', { timeout: 120_000 }, async () => {

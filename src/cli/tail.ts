@@ -12,6 +12,7 @@ interface Decision {
   agent: { handle: string };
   toolName: string;
   reasons: { code: string }[];
+  unenforcedReasons: { code: string }[];
   approval: { id: string } | null;
 }
 
@@ -29,7 +30,7 @@ const START = `query($id: ID!, $one: Boolean!) {
 const DECISIONS = `subscription($after: String, $agentId: ID) {
   entry: decisions(after: $after, agentId: $agentId) {
     type: __typename id cursor createdAt outcome wouldHaveBeen agent { id handle } toolName
-    reasons { code message } approval { id }
+    reasons { code message } unenforcedReasons { code } approval { id }
   }
 }`;
 
@@ -43,10 +44,11 @@ function describe(entry: Entry) {
     return `${time}  ${entry.action.padEnd(10)}  ${entry.agent?.handle ?? 'every agent'}  ${byWhom(entry)}`;
   }
   const { outcome, agent, toolName, reasons, approval, wouldHaveBeen } = entry;
+  const waiver = entry.unenforcedReasons.length > 0 ? 'flow policy not enforced' : 'on trial';
   const notes = [
     ...reasons.map(({ code }) => code),
     approval?.id,
-    wouldHaveBeen && `(on trial, else ${wouldHaveBeen})`,
+    wouldHaveBeen && `(${waiver}, else ${wouldHaveBeen})`,
   ];
   return [time, outcome.padEnd(10), agent.handle, toolName, ...notes.filter(Boolean)].join('  ');
 }
