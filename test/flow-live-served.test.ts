@@ -7,7 +7,7 @@ import { govern, governed, POST, READ } from './kit/flow-live.ts';
 import { BUILD, createOrganization, summary } from './kit/index.ts';
 import { createInstallation } from './kit/processes.ts';
 
-// No transport can ask for these, so the built gate runs in this process, on a database that a server has set up.
+// To call these directly, the built gate runs in this process, on a database that a server has set up.
 const built = (path) => import(join(BUILD, `${path}.js`));
 
 const scrub = (binding) =>

@@ -6,7 +6,7 @@ import { callLog, connect, mcpClient, refusalIn, textOf, VERSIONS } from './kit/
 import { BUILD, checkrein, NODES, parallel, refusal, summary, tally, test } from './kit/index.ts';
 import { createPolicy } from './kit/policies.ts';
 
-const OWN = ['policies', 'acknowledge', 'remember', 'recall', 'budgets'].map((name) => `checkrein__${name}`);
+const OWN = ['policies', 'acknowledge', 'remember', 'recall', 'budgets', 'yell'].map((name) => `checkrein__${name}`);
 const [POLICIES, ACKNOWLEDGE, REMEMBER, RECALL, BUDGETS] = OWN;
 const PATIENCE = { timeout: 10_000 };
 

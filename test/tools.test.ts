@@ -1,7 +1,9 @@
 import { expect } from 'vitest';
 import { refusal, test } from './kit/index.ts';
 
-const OWN_TOOLS = ['acknowledge', 'budgets', 'policies', 'recall', 'remember'].map((name) => `checkrein__${name}`);
+const OWN_TOOLS = ['acknowledge', 'budgets', 'policies', 'recall', 'remember', 'yell'].map(
+  (name) => `checkrein__${name}`,
+);
 
 const names = async (client, filter = 'first: 100') =>
   (await client.run(`{ tools(${filter}) { nodes { name } } }`)).nodes.map(({ name }) => name);

@@ -27,6 +27,7 @@ const GRANTED_FROM = {
   'diagnostics:update': 'OPERATOR',
   'grants:revoke': 'OPERATOR',
   'sessions:end': 'OPERATOR',
+  'sessions:reset': 'OPERATOR',
   'tools:disable': 'OPERATOR',
   'agents:update': 'ADMIN',
   'arguments:erase': 'ADMIN',

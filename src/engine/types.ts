@@ -62,6 +62,8 @@ export interface ToolFacts extends ToolSettings {
 export interface SessionFacts {
   agentId: string;
   ended: boolean;
+  /** It moves to each new version of the flow policy. */
+  standing?: boolean;
   flowVersionId: string;
 }
 

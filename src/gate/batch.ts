@@ -6,6 +6,7 @@ import { demandsOf, readFirstDecisions, settleCall } from './calls.ts';
 import { type Decided, Deferral, type Job } from './jobs.ts';
 import { type Batch, Memory } from './memory.ts';
 import { endingsOf, readReported, settleReport } from './reports.ts';
+import { moveStandingSessions } from './slices/flow.ts';
 import { forget, load, prepare, save } from './slices/index.ts';
 
 export type Answer = Decided | Deferral | Error;
@@ -33,6 +34,7 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
   const calls = jobs.filter((job) => job.kind === 'call');
   const reports = jobs.filter((job) => job.kind === 'report');
   const [firstDecisions] = await Promise.all([readFirstDecisions(tx, calls), load(tx.db, memory, jobs)]);
+  if (await moveStandingSessions(tx, memory, calls)) await load(tx.db, memory, jobs);
   const reported = await readReported(tx, memory, reports);
   const endings = endingsOf(reports, reported);
   const demands = demandsOf(memory, calls, now);

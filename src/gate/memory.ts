@@ -85,6 +85,7 @@ export class Memory implements Snapshot, State {
   /** The same rules whole, by id. */
   ruleVersions = new Map<string, RuleVersion>();
   discoveredTools = 0;
+  newestFlowVersionId: string | undefined;
   readonly tools = new Map<string, ToolFacts & { listed: boolean }>();
   readonly agents = new Map<string, KnownAgent>();
   readonly sessions = new Map<string, SessionFacts>();

@@ -58,6 +58,10 @@ export function settleReport(
   if (found.decision.outcome !== 'ALLOW') {
     return new ApiError('CONFLICT', `Only an allowed call has a result; this one was ${found.decision.outcome}.`);
   }
+  // The server reports with no key.
+  if (found.decision.flow?.served && report.keyId !== null) {
+    return new ApiError('FORBIDDEN', 'The server runs this call, and reports its result itself.');
+  }
   if (ending && found.resultSequence === null) {
     found.resultSequence = appendResult(tx, { decisionId, agentId, status, tokens, costNanos }).sequence;
     settleEffects(batch, found.decision, status);

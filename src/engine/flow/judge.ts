@@ -4,7 +4,7 @@ import { Membership } from './covers.ts';
 import { type Gap, gapsOf } from './gaps.ts';
 import { audienceOf, combine, type Label, union } from './label.ts';
 import { fillEntry, fillList } from './lists.ts';
-import { toolId } from './names.ts';
+import { idOf, type ToolName } from './names.ts';
 import { isAutomatic, type Offer, offersOf, type Plan } from './offers.ts';
 import { violation } from './parameters.ts';
 import { type Contract, type FlowPolicy, NOOP, type Restriction, type Rule, type Sanitizer } from './policy.ts';
@@ -13,9 +13,7 @@ import { argumentsFor, firstMatch } from './rules.ts';
 import { attempt, Invalid, quote } from './source.ts';
 import { narrow, type Trajectory } from './state.ts';
 
-export interface FlowCall {
-  /** In any host's spelling. */
-  tool: string;
+export interface FlowCall extends ToolName {
   arguments: Arguments;
   /** The input sanitizer that the host itself ran to get these arguments. */
   sanitizedBy?: Sanitizer;
@@ -107,8 +105,7 @@ function bind({ directory }: FlowPolicy, rule: Rule, args: Arguments) {
 
 /** Changes nothing. While it gives questions, add their replies to `answers` and call it again. */
 export function judge(policy: FlowPolicy, state: Trajectory, call: FlowCall, answers = NO_ANSWERS): Ruling {
-  const id = toolId(call.tool);
-  const named = policy.index.find(id);
+  const named = policy.index.about(call);
   const rule = firstMatch(named, call.arguments) ?? policy.catchAll;
   if (!rule) {
     if (named.length === 0) return { kind: 'cannot-run', reason: `The policy has no rule for ${quote(call.tool)}.` };
@@ -124,13 +121,13 @@ export function judge(policy: FlowPolicy, state: Trajectory, call: FlowCall, ans
   if ('kind' in bound) return bound;
 
   const inquiry = new Inquiry(answers);
-  const isConfined = firstMatch(policy.confined.find(id), call.arguments) !== undefined;
+  const isConfined = firstMatch(policy.confined.about(call), call.arguments) !== undefined;
   const proceed = (contract: Contract) =>
     assess(policy, state, contract, inquiry, { rule, isConfined, sanitizedBy: call.sanitizedBy });
   const { annotator } = bound;
   if (!annotator || annotator.binding.builtin === NOOP) return proceed(bound.contract);
 
-  const subject = { name: id, description: rule.description, arguments: argumentsFor(rule, call.arguments) };
+  const subject = { name: idOf(call), description: rule.description, arguments: argumentsFor(rule, call.arguments) };
   const annotated = attempt(
     () => annotate(policy, annotator, bound.contract, subject, inquiry),
     (reason) => `The annotator ${quote(annotator.name)} gave no usable answer. ${reason}`,

@@ -19,6 +19,20 @@ export function isCanonical(id: string) {
   );
 }
 
+export interface ToolName {
+  /** In any host's spelling. */
+  tool: string;
+  /** For a tool behind the gateway, which is listed as SERVER__TOOL: what its own server calls it. */
+  upstreamName?: string | null | undefined;
+}
+
+/** A listed name may have been shortened, or have further underscores, so the original counts if a rule can spell it. */
+export function idOf({ tool, upstreamName }: ToolName) {
+  if (!upstreamName) return toolId(tool);
+  const cut = tool.indexOf('__');
+  return `mcp/${tool.slice(0, cut)}/${SEGMENT.test(upstreamName) ? upstreamName : tool.slice(cut + 2)}`;
+}
+
 /** The id of a tool as a policy names it. */
 export function declaredId(name: string) {
   if (name.startsWith('appa/')) throw new Invalid('The family "appa" is reserved.');
@@ -52,6 +66,18 @@ export class ToolIndex<T extends { id: string }> {
     const exact = this.#byId.get(id) ?? [];
     const anywhere = this.#byId.get(plain);
     if (!anywhere) return exact;
-    return [...exact, ...anywhere].sort((a, b) => (this.#order.get(a) ?? 0) - (this.#order.get(b) ?? 0));
+    return this.#inOrder([...exact, ...anywhere]);
+  }
+
+  /** An upstream's tool is also found by the name that it is listed under, unless that reads as another server's. */
+  about(name: ToolName): readonly T[] {
+    const id = idOf(name);
+    const listed = name.upstreamName && !name.tool.startsWith('mcp__') ? toolId(name.tool) : id;
+    const more = listed === id ? undefined : this.#byId.get(listed);
+    return more ? this.#inOrder([...this.find(id), ...more]) : this.find(id);
+  }
+
+  #inOrder(entries: T[]) {
+    return entries.sort((a, b) => (this.#order.get(a) ?? 0) - (this.#order.get(b) ?? 0));
   }
 }

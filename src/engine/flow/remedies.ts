@@ -3,7 +3,7 @@ import type { Arguments } from '../arguments.ts';
 import type { Gap } from './gaps.ts';
 import type { FlowCall } from './judge.ts';
 import { isPublic, PUBLIC } from './label.ts';
-import { toolId } from './names.ts';
+import { idOf, toolId } from './names.ts';
 import type { Approval } from './offers.ts';
 import type { Sanitizer, SanitizerPoint } from './policy.ts';
 import { question, readReply } from './questions.ts';
@@ -28,7 +28,7 @@ function requirementOf(gap: Gap) {
 
 /** Nothing for an unbound authority, which never answers. */
 export function authorityQuestion({ authority: { binding, hint, permits }, gaps }: Approval, call: FlowCall) {
-  const artifact = { tool: toolId(call.tool), arguments: call.arguments, requirements: gaps.map(requirementOf) };
+  const artifact = { tool: idOf(call), arguments: call.arguments, requirements: gaps.map(requirementOf) };
   return binding && question(binding, 'authority', { hint, permits }, artifact);
 }
 

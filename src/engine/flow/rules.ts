@@ -1,5 +1,4 @@
 import type { Arguments } from '../arguments.ts';
-import { toolId } from './names.ts';
 import { type FlowPolicy, NOOP, type Rule, type Target } from './policy.ts';
 import { selects } from './selector.ts';
 
@@ -23,8 +22,8 @@ export interface Coverage {
   rules: readonly Rule[];
 }
 
-export function coverage({ index, catchAll }: FlowPolicy, tool: string): Coverage {
-  const all = [...index.find(toolId(tool)), ...(catchAll ? [catchAll] : [])];
+export function coverage({ index, catchAll }: FlowPolicy, tool: string, upstreamName?: string | null): Coverage {
+  const all = [...index.about({ tool, upstreamName }), ...(catchAll ? [catchAll] : [])];
   const last = all.findIndex(({ selector }) => selector.length === 0);
   const rules = last < 0 ? all : all.slice(0, last + 1);
   const [first] = rules;

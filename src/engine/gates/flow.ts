@@ -7,6 +7,7 @@ import {
   type FlowCall,
   type FlowPolicy,
   type Gap,
+  idOf,
   type Judgement,
   judge,
   type Label,
@@ -50,9 +51,9 @@ export const mayAskPerson = (policy: FlowPolicy) =>
   policy.authorities.some(({ binding }) => binding?.builtin === 'hitl');
 
 /** The session's policy, if it says anything about the tool. Other calls need no label. */
-export function governingPolicy({ flowVersion, call }: Case) {
+export function governingPolicy({ flowVersion, call, tool }: Case) {
   const policy = flowVersion?.policy;
-  return policy && coverage(policy, call.tool).by !== 'noop' ? policy : undefined;
+  return policy && coverage(policy, call.tool, tool.upstreamName).by !== 'noop' ? policy : undefined;
 }
 
 /** What is wrong, and which earlier calls made it so. */
@@ -130,7 +131,7 @@ function remedyOf({ policy }: Scene, plan: Plan, subject: FlowCall): Remedy | un
     input: subject.sanitizedBy && { sanitizer: subject.sanitizedBy, arguments: subject.arguments },
     output: plan.kind === 'sanitize-output' ? plan.sanitizer : undefined,
     withhold: plan.kind === 'withhold',
-    tool: subject.tool,
+    tool: idOf(subject),
     limits: policy.limits,
   };
 }
@@ -150,14 +151,14 @@ function follow(scene: Scene, { effects }: Judgement, plan: Plan, subject: FlowC
 }
 
 /** Judges the call afresh, with its arguments cleaned. */
-function sanitized(scene: Scene, sanitizer: Sanitizer): Passage {
+function sanitized(scene: Scene, sanitizer: Sanitizer, original: FlowCall): Passage {
   const { policy, session, call, answers } = scene;
-  const question = sanitizerQuestion(sanitizer, 'tool_input', call.tool, JSON.stringify(call.arguments));
+  const question = sanitizerQuestion(sanitizer, 'tool_input', idOf(original), JSON.stringify(call.arguments));
   if (!answers.has(question.key)) return inquiry([question]);
   const reply = readInputReply(answers.get(question.key));
   if ('failure' in reply)
     return refusal(`The sanitizer ${quote(sanitizer.name)} gave no usable answer. ${reply.failure}`);
-  const subject = { tool: call.tool, arguments: reply.body, sanitizedBy: sanitizer };
+  const subject = { ...original, arguments: reply.body, sanitizedBy: sanitizer };
   return passageOf(scene, judge(policy, session.trajectory, subject, answers), subject);
 }
 
@@ -168,7 +169,7 @@ function passageOf(scene: Scene, ruling: Ruling, subject: FlowCall): Passage {
   const cleaning = scene.call.served && ruling.offers.find((offer) => offer.kind === 'sanitize-input');
   // A sanitizer goes before a person, who is asked if it does not help.
   if (cleaning && (!plan || plan.approvals.some(isHuman))) {
-    const passage = sanitized(scene, cleaning.sanitizer);
+    const passage = sanitized(scene, cleaning.sanitizer, subject);
     if (!plan || passage.questions || passage.findings[0]?.outcome !== 'DENY') return passage;
   }
   return plan ? follow(scene, ruling, plan, subject) : denial(scene, ruling);
@@ -196,7 +197,7 @@ function passFlow(c: Case): Passage {
   if (!policy) return FREE;
   const session = present(c.state.flows.get(call.sessionId));
   const scene = { policy, session, call, answers: call.answers ?? NO_ANSWERS };
-  const subject = { tool: call.tool, arguments: call.arguments };
+  const subject = { tool: call.tool, upstreamName: c.tool.upstreamName, arguments: call.arguments };
   const ruling = judge(policy, session.trajectory, subject, scene.answers);
   const passage = passageOf(scene, ruling, subject);
   return isEnforced ? passage : unenforced(scene, ruling, passage);

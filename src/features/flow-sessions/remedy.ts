@@ -25,13 +25,13 @@ export async function applyRemedy(
   remedy: Remedy | undefined,
   result: unknown,
 ): Promise<Delivery> {
-  if (remedy?.withhold) return { withheld: true, reason: 'The tool ran, and the flow policy withholds its result.' };
+  if (remedy?.withhold) return { withheld: true, reason: 'The flow policy withholds its result.' };
   if (!remedy?.output) return { withheld: false, result };
   try {
     return { withheld: false, result: await clean(reach, organizationId, remedy, remedy.output, result) };
   } catch {
     // The error could quote the result.
-    const reason = `The tool ran, but its result is withheld, since the sanitizer "${remedy.output.name}" gave no usable answer.`;
+    const reason = `Its result is withheld, since the sanitizer "${remedy.output.name}" gave no usable answer.`;
     return { withheld: true, reason };
   }
 }

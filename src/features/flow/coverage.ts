@@ -1,4 +1,5 @@
 import { coverage, type FlowPolicy } from '../../engine/flow/index.ts';
+import type { Tool } from '../tools/tables.ts';
 import { batteryPath } from './shipped.ts';
 import type { IncludedBattery } from './tables.ts';
 
@@ -13,12 +14,14 @@ const BY_ORIGIN = {
   none: 'NO_RULE',
 } as const;
 
-export function coverageOf(policy: FlowPolicy, batteries: readonly IncludedBattery[], tool: string): ToolCoverage {
-  const { by, rules } = coverage(policy, tool);
+export type Named = Pick<Tool, 'name' | 'upstreamName'>;
+
+export function coverageOf(policy: FlowPolicy, batteries: readonly IncludedBattery[], tool: Named): ToolCoverage {
+  const { by, rules } = coverage(policy, tool.name, tool.upstreamName);
   const isWaiting = batteries.some(({ name, missing }) => missing.length > 0 && batteryPath(name) === rules[0]?.file);
   return isWaiting ? 'NOT_ENFORCED' : BY_ORIGIN[by];
 }
 
 /** The tools that cannot run because nothing names them. */
-export const unnamed = (policy: FlowPolicy, tools: readonly string[]) =>
-  tools.filter((tool) => coverage(policy, tool).by === 'none');
+export const unnamed = (policy: FlowPolicy, tools: readonly Named[]) =>
+  tools.filter(({ name, upstreamName }) => coverage(policy, name, upstreamName).by === 'none').map(({ name }) => name);

@@ -3,7 +3,7 @@ import { connectionRef, pageArgs } from '../../graphql/connection.ts';
 import { implementNode } from '../../graphql/node.ts';
 import { AgentRef, agentOf } from '../agents/refs.ts';
 import { SessionRef } from './refs.ts';
-import { endSession, listSessions, startSession } from './service.ts';
+import { endSession, listSessions, resetSessionLabel, startSession } from './service.ts';
 
 implementNode(SessionRef, 'One conversation of one agent. A kill ends it for good.', (t) => ({
   agent: t.field(agentOf('Whose it is.')),
@@ -38,8 +38,14 @@ builder.mutationFields((t) => ({
   }),
   endSession: t.field({
     type: SessionRef,
-    description: "Refuses the session's further calls. For its agent, or an operator.",
+    description: "Refuses the session's further calls. For an operator, or for its agent unless it is standing.",
     args: { id: t.arg.id({ required: true }) },
     resolve: (_, { id }, ctx) => endSession(ctx, id),
+  }),
+  resetSessionLabel: t.field({
+    type: SessionRef,
+    description: "Sets the session's flow label back to a new session's, and logs it. Its effects stay.",
+    args: { id: t.arg.id({ required: true }) },
+    resolve: (_, { id }, ctx) => resetSessionLabel(ctx, id),
   }),
 }));

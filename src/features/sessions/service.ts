@@ -10,6 +10,7 @@ import { refuseStopped } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
 import { cancelApprovals } from '../approvals/store.ts';
 import { approvals } from '../approvals/tables.ts';
+import { copyLabel, resetLabel } from '../flow-sessions/relabel.ts';
 import { endSessions, openSession } from './store.ts';
 import { type Session, sessions } from './tables.ts';
 
@@ -41,7 +42,7 @@ export function startSession(ctx: Context, given: Maybe<string>) {
   });
 }
 
-/** The key's standing session. One that has ended gets a successor, unless the agent may not run. */
+/** The key's standing session. One that has ended gets a successor with its label, unless the agent may not run. */
 export function standingSession(ctx: Context) {
   const agentId = callingAgent(ctx.caller);
   const standingKeyId = present(ctx.caller.keyId);
@@ -51,7 +52,7 @@ export function standingSession(ctx: Context) {
       .from(sessions)
       .where(and(sessionRows.visible(ctx), eq(sessions.standingKeyId, standingKeyId)))
       // Ids from different nodes may be out of order, and only the open one has no end.
-      .orderBy(desc(sessions.endedAt))
+      .orderBy(desc(sessions.endedAt), desc(sessions.id))
       .limit(1);
     if (latest && !latest.endedAt) return latest;
     try {
@@ -61,7 +62,12 @@ export function standingSession(ctx: Context) {
       if (latest && error instanceof ApiError) return latest;
       throw error;
     }
-    return openSession(tx, ctx.caller, { externalId: null, standingKeyId });
+    const session = await openSession(tx, ctx.caller, { externalId: null, standingKeyId });
+    if (latest) {
+      await tx.flush();
+      await copyLabel(tx, ctx.caller.actor, session.id, latest.id);
+    }
+    return session;
   });
 }
 
@@ -72,9 +78,18 @@ export function endSession(ctx: Context, id: string) {
     if (self && session.agentId !== self) throw notFound('session', id);
     if (session.endedAt) return session;
     if (self) await refuseStopped(tx, self);
+    // Its successor would have the label, but none of the effects.
+    if (self && session.standingKeyId) throw new ApiError('FORBIDDEN', 'Only an operator can end a standing session.');
     await endSessions(tx, eq(sessions.id, id));
     tx.record({ type: 'SESSION_ENDED', actor, subjectId: id, agentId: session.agentId, after: { endedAt: tx.now } });
     await cancelApprovals(tx, actor, and(eq(approvals.agentId, session.agentId), eq(approvals.sessionId, id)));
     return { ...session, endedAt: tx.now };
   });
 }
+
+export const resetSessionLabel = (ctx: Context, id: string) =>
+  change(ctx, 'sessions:reset', async (tx) => {
+    const session = await sessionRows.getIn(tx, id);
+    await resetLabel(tx, ctx.caller.actor, id);
+    return session;
+  });

@@ -6,6 +6,7 @@ export const ACKNOWLEDGE = 'checkrein__acknowledge';
 export const REMEMBER = 'checkrein__remember';
 export const RECALL = 'checkrein__recall';
 export const BUDGETS = 'checkrein__budgets';
+export const YELL = 'checkrein__yell';
 
 export const DESCRIPTIONS = {
   [POLICIES]: "Reads the organization's written policies for this agent, and says which await acknowledgement.",
@@ -13,6 +14,7 @@ export const DESCRIPTIONS = {
   [REMEMBER]: "Adds to, edits or deletes the agent's own memories.",
   [RECALL]: "Searches the agent's memories. They are notes, and never override a policy.",
   [BUDGETS]: "Reads the agent's limits, and what is left of each.",
+  [YELL]: "Tells the organization's people that a refusal was confusing or seems wrong. It changes no decision.",
 };
 
 /** The tools that the server runs itself. Every organization has them, each with its switch. */

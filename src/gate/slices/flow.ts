@@ -1,4 +1,5 @@
 import { distinct, present } from '../../common/maps.ts';
+import type { Transaction } from '../../db/transaction.ts';
 import { type CallOutcome, FlowError, settle } from '../../engine/flow/index.ts';
 import type { Verdict } from '../../engine/types.ts';
 import { nextDecisionId } from '../../features/decisions/store.ts';
@@ -6,7 +7,15 @@ import type { CallStatus, Decision, FlowRecord } from '../../features/decisions/
 import { compileVersion } from '../../features/flow/compiled.ts';
 import type { FlowPolicyVersion } from '../../features/flow/tables.ts';
 import { answerAll, asker, type Reach } from '../../features/flow-sessions/externals.ts';
-import { appendStep, blame, freshFlow, readFlows, readVersions } from '../../features/flow-sessions/store.ts';
+import { moveToNewest } from '../../features/flow-sessions/relabel.ts';
+import {
+  activeVersionId,
+  appendStep,
+  blame,
+  freshFlow,
+  readFlows,
+  readVersions,
+} from '../../features/flow-sessions/store.ts';
 import type { CallJob, Deferral } from '../jobs.ts';
 import type { Batch, Memory, Slice } from '../memory.ts';
 
@@ -26,6 +35,29 @@ function tryCompile(version: FlowPolicyVersion, { internalDomains }: Memory) {
     if (error instanceof FlowError) return null;
     throw error;
   }
+}
+
+/** Puts these calls' standing sessions under the newest version. If it moved any, they must be loaded again. */
+export async function moveStandingSessions(tx: Transaction, memory: Memory, calls: readonly CallJob[]) {
+  let moved = false;
+  for (const { sessionId, agentId, caller } of calls) {
+    const session = memory.sessions.get(sessionId);
+    // Without its policy, a label cannot be translated, and the gate refuses the call.
+    if (!session?.standing || session.ended || session.agentId !== agentId || !policyOf(memory, sessionId)) continue;
+    memory.newestFlowVersionId ??= await activeVersionId(tx);
+    if (session.flowVersionId === memory.newestFlowVersionId) continue;
+    try {
+      await moveToNewest(tx, caller.actor, sessionId);
+    } catch (error) {
+      // The newest version no longer loads, so the last valid one goes on.
+      if (error instanceof FlowError) continue;
+      throw error;
+    }
+    memory.sessions.delete(sessionId);
+    memory.flows.delete(sessionId);
+    moved = true;
+  }
+  return moved;
 }
 
 /** What to ask before deciding again. After the last round the verdict stands, and it refuses. */
@@ -67,6 +99,7 @@ export function settleEffects({ tx, memory }: Batch, { id, sessionId, agentId, f
 export const flowSlice: Slice = {
   forget(memory, { type, subjectId }) {
     if (type === 'ORGANIZATION_UPDATED') memory.flowVersions.clear();
+    if (type === 'FLOW_POLICY_CHANGED') memory.newestFlowVersionId = undefined;
     if (type === 'SESSION_FLOW_CHANGED') memory.flows.delete(subjectId);
   },
 

@@ -20,7 +20,7 @@ export const sessionsSlice: Slice = {
       .select()
       .from(sessions)
       .where(and(eq(sessions.organizationId, memory.organizationId), among(sessions.id, ids)));
-    for (const { id, agentId, endedAt, flowVersionId } of rows)
-      memory.sessions.set(id, { agentId, ended: endedAt !== null, flowVersionId });
+    for (const { id, agentId, endedAt, flowVersionId, standingKeyId } of rows)
+      memory.sessions.set(id, { agentId, ended: endedAt !== null, standing: standingKeyId !== null, flowVersionId });
   },
 };

@@ -8,4 +8,9 @@ export default {
     'sessions:end',
     async (s) => `endSession(id: "${await s.agent.startSession()}") { id }`,
   ],
+  'Mutation.resetSessionLabel': [
+    OPERATORS,
+    'sessions:reset',
+    (s) => `resetSessionLabel(id: "${s.agent.sessionId}") { id }`,
+  ],
 } satisfies Cases;

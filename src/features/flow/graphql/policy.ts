@@ -2,6 +2,7 @@ import type { ArgBuilder } from '@pothos/core';
 import { builder, type SchemaTypes } from '../../../graphql/builder.ts';
 import { connectionRef, pageArgs } from '../../../graphql/connection.ts';
 import { ToolRef } from '../../tools/refs.ts';
+import { McpServerRef } from '../../upstreams/refs.ts';
 import { implementVersion, revisionArgs } from '../../versions/refs.ts';
 import type { ToolCoverage } from '../coverage.ts';
 import type { Verdict } from '../draft.ts';
@@ -14,6 +15,7 @@ import {
   flowVersionRows,
   getFlowPolicy,
   refusedTools,
+  serverCoverage,
   sessionsOnOlderVersions,
   toolCoverage,
   warningsOf,
@@ -86,7 +88,7 @@ const FlowPolicyRef = builder.objectRef<FlowState>('FlowPolicy').implement({
       resolve: (state, _, ctx) => coverageTotals(ctx, state),
     }),
     sessionsOnOlderVersions: t.int({
-      description: 'How many open sessions started before the active version.',
+      description: 'How many open sessions started before the active version, apart from standing ones.',
       resolve: ({ active }, _, ctx) => sessionsOnOlderVersions(ctx, active),
     }),
     versions: t.field({
@@ -122,7 +124,15 @@ builder.objectField(ToolRef, 'coverage', (t) =>
   t.field({
     type: CoverageEnum,
     description: 'Under the active flow policy. Needs flowPolicy:read.',
-    resolve: ({ name }, _, ctx) => toolCoverage(ctx, name),
+    resolve: (tool, _, ctx) => toolCoverage(ctx, tool),
+  }),
+);
+
+builder.objectField(McpServerRef, 'coverage', (t) =>
+  t.field({
+    type: [TotalRef],
+    description: "The totals of its tools' coverage. Needs flowPolicy:read.",
+    resolve: ({ id }, _, ctx) => serverCoverage(ctx, id),
   }),
 );
 

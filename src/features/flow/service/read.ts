@@ -11,7 +11,7 @@ import { tools } from '../../tools/tables.ts';
 import { lineDiff } from '../../versions/diff.ts';
 import { missingOf, needsOf, summaryOf } from '../batteries.ts';
 import { compileVersion, describeLack } from '../compiled.ts';
-import { COVERAGES, coverageOf, type ToolCoverage, unnamed } from '../coverage.ts';
+import { COVERAGES, coverageOf, type Named, type ToolCoverage, unnamed } from '../coverage.ts';
 import { libraryOf, readSurroundings, type Surroundings } from '../draft.ts';
 import { batteryPath } from '../shipped.ts';
 import { activeVersion, type FlowContent } from '../store.ts';
@@ -54,37 +54,50 @@ export async function warningsOf(ctx: Context, policy: FlowPolicy, { batteries }
   ];
 }
 
-async function toolNames({ db, caller }: Context) {
-  const rows = await db
-    .select({ name: tools.name })
+const readTools = ({ db, caller }: Context) =>
+  db
+    .select({ name: tools.name, upstreamName: tools.upstreamName, serverId: tools.serverId })
     .from(tools)
     .where(eq(tools.organizationId, caller.organizationId))
     .orderBy(tools.name);
-  return rows.map(({ name }) => name);
+
+export const refusedTools = async (ctx: Context, policy: FlowPolicy) => unnamed(policy, await readTools(ctx));
+
+const byCoverage = ({ policy, active }: FlowState, listed: readonly Named[]) =>
+  groupBy(listed, (tool) => coverageOf(policy, active.batteries, tool));
+
+export async function toolsWith(ctx: Context, wanted: ToolCoverage) {
+  const groups = byCoverage(await getFlowPolicy(ctx), await readTools(ctx));
+  return groups.get(wanted)?.map(({ name }) => name) ?? [];
 }
 
-export const refusedTools = async (ctx: Context, policy: FlowPolicy) => unnamed(policy, await toolNames(ctx));
-
-const byCoverage = async (ctx: Context, { policy, active }: FlowState) =>
-  groupBy(await toolNames(ctx), (name) => coverageOf(policy, active.batteries, name));
-
-export const toolsWith = async (ctx: Context, wanted: ToolCoverage) =>
-  (await byCoverage(ctx, await getFlowPolicy(ctx))).get(wanted) ?? [];
-
-export async function coverageTotals(ctx: Context, state: FlowState) {
-  const groups = await byCoverage(ctx, state);
+function totalsOf(state: FlowState, listed: readonly Named[]) {
+  const groups = byCoverage(state, listed);
   return COVERAGES.map((coverage) => ({ coverage, tools: groups.get(coverage)?.length ?? 0 }));
 }
 
-export const toolCoverage = batched(async (ctx, names: readonly string[]) => {
+export const coverageTotals = async (ctx: Context, state: FlowState) => totalsOf(state, await readTools(ctx));
+
+export const serverCoverage = batched(async (ctx, serverIds: readonly string[]) => {
+  const state = await getFlowPolicy(ctx);
+  const byServer = groupBy(await readTools(ctx), ({ serverId }) => serverId);
+  return serverIds.map((id) => totalsOf(state, byServer.get(id) ?? []));
+});
+
+export const toolCoverage = batched(async (ctx, listed: readonly Named[]) => {
   const { policy, active } = await getFlowPolicy(ctx);
-  return names.map((name) => coverageOf(policy, active.batteries, name));
+  return listed.map((tool) => coverageOf(policy, active.batteries, tool));
 });
 
 export const sessionsOnOlderVersions = async ({ db }: Context, { organizationId, id }: FlowPolicyVersion) =>
   db.$count(
     sessions,
-    and(eq(sessions.organizationId, organizationId), isNull(sessions.endedAt), ne(sessions.flowVersionId, id)),
+    and(
+      eq(sessions.organizationId, organizationId),
+      isNull(sessions.endedAt),
+      isNull(sessions.standingKeyId),
+      ne(sessions.flowVersionId, id),
+    ),
   );
 
 /** Each file of a version that differs from the version before, under its name. The root comes first, with none. */

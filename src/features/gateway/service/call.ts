@@ -7,8 +7,9 @@ import type { ReasonCode } from '../../../engine/types.ts';
 import type { Context } from '../../../service/context.ts';
 import { mayRun, refusalOf, report, statusAfter } from '../../../service/run-tool.ts';
 import type { Run, ServedTool } from '../../../service/served-tool.ts';
-import type { CallStatus, Decision } from '../../decisions/tables.ts';
+import type { Decision } from '../../decisions/tables.ts';
 import { ACKNOWLEDGE, POLICIES } from '../../tools/built-in.ts';
+import { deliveryFor, type Ending } from './delivery.ts';
 import type { Flight } from './flight.ts';
 import { findTool } from './tools.ts';
 import { type Watch, watchOf } from './watch.ts';
@@ -47,7 +48,8 @@ const cites = ({ reasons }: Decision, reason: ReasonCode) => reasons.some(({ cod
 function refused(decision: Decision, text: string): Called {
   const { id, outcome, reasons, approvalId, retryAt } = decision;
   const facts = { id, outcome, reasons, approvalId, retryAt: retryAt?.toISOString() ?? null };
-  return { decision, result: { ...failure(text), _meta: { 'checkrein/decision': facts } } };
+  // A model sees only the text, and needs the id to yell.
+  return { decision, result: { ...failure(`${text} (Decision ${id})`), _meta: { 'checkrein/decision': facts } } };
 }
 
 function whyNot(decision: Decision) {
@@ -62,7 +64,7 @@ function whyNot(decision: Decision) {
 async function check(ctx: Context, watch: Watch, call: ToolCall, args: Run['arguments']) {
   const attempt = async () => {
     const sessionId = call.sessionId ?? (await watch.session(call.conversation));
-    return ctx.gate.check(ctx.caller, { sessionId, tool: call.tool, arguments: args });
+    return ctx.gate.check(ctx.caller, { sessionId, tool: call.tool, arguments: args }, { served: true });
   };
   const decision = await attempt();
   if (call.sessionId || call.conversation || !cites(decision, 'SESSION_ENDED')) return decision;
@@ -82,7 +84,7 @@ async function hold(flight: Flight, approvalId: string, deadline: number, { onPr
   return undefined;
 }
 
-function afterError(error: unknown, signal: AbortSignal): Omit<Called, 'decision'> & { status: CallStatus } {
+function afterError(error: unknown, signal: AbortSignal): Ending {
   const status = statusAfter(error);
   const doubt = 'The call may or may not have taken effect; find out before you send it again.';
   // A tool may throw the signal's own reason, which says nothing of how far it had got.
@@ -94,10 +96,10 @@ function afterError(error: unknown, signal: AbortSignal): Omit<Called, 'decision
   return { status, result: failure(`The tool did not answer. ${doubt}`), error };
 }
 
-async function run(tool: ServedTool, given: Run) {
+async function run(tool: ServedTool, given: Run): Promise<Ending> {
   try {
     const result = await tool.run(given);
-    return { status: result.isError ? 'FAILED' : 'SUCCEEDED', result } as const;
+    return { status: result.isError ? 'FAILED' : 'SUCCEEDED', result };
   } catch (error) {
     return afterError(error, given.signal);
   }
@@ -135,11 +137,14 @@ async function serve(ctx: Context, watch: Watch, flight: Flight, call: ToolCall)
     return refused(decision, mayRun(decision) ? notServed : whyNot(decision));
   }
 
-  const { sessionId, id: decisionId } = decision;
-  const { onProgress } = call;
-  const { status, ...ending } = await run(tool, { ctx, sessionId, decisionId, arguments: args, signal, onProgress });
-  await report(ctx, decision, status);
-  return { decision, ...ending };
+  const { sessionId, id: decisionId, remedy } = decision;
+  const delivery = deliveryFor(ctx, remedy, call.onProgress);
+  const onProgress = call.onProgress && (delivery ?? call).onProgress;
+  const given = remedy?.input?.arguments ?? args;
+  const ending = await run(tool, { ctx, sessionId, decisionId, arguments: given, signal, onProgress });
+  await report(ctx, decision, ending.status);
+  const { result, error } = delivery ? await delivery.ending(ending, tool) : ending;
+  return { decision, result, error };
 }
 
 /** Checks a call of a served tool, waits if it is held, runs it and reports. It throws only if the tool has not run. */

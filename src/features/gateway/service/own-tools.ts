@@ -12,7 +12,8 @@ import { CATEGORIES, IMPORTANCES, type Memory, reliabilityOf } from '../../memor
 import { budgetsOf } from '../../meters/service.ts';
 import { acknowledgePolicies, currentOnboarding } from '../../onboarding/service/progress.ts';
 import { readPolicyTexts } from '../../policies/read.ts';
-import { ACKNOWLEDGE, BUDGETS, DESCRIPTIONS, POLICIES, RECALL, REMEMBER } from '../../tools/built-in.ts';
+import { ACKNOWLEDGE, BUDGETS, DESCRIPTIONS, POLICIES, RECALL, REMEMBER, YELL } from '../../tools/built-in.ts';
+import { yell } from '../../yells/service.ts';
 
 function ownTool<Input>(
   name: keyof typeof DESCRIPTIONS,
@@ -108,7 +109,16 @@ const budgets = ownTool(BUDGETS, z.object({}), async (_, { ctx }, agentId) => ({
   budgets: (await budgetsOf(ctx, agentId)).map(({ id: _id, ...budget }) => budget),
 }));
 
-const TOOLS = [policies, acknowledge, remember, recall, budgets];
+const yelling = ownTool(
+  YELL,
+  z.object({
+    decisionId: identifier.describe('The id at the end of the refusal, which starts with dec_.'),
+    message: z.string().describe('What you were trying to do, and what was unclear.'),
+  }),
+  async (input, { ctx }) => ({ id: (await yell(ctx, input)).id }),
+);
+
+const TOOLS = [policies, acknowledge, remember, recall, budgets, yelling];
 const BY_NAME = indexBy(TOOLS, ({ definition }) => definition.name);
 
 export const ownTools: ToolSource = {
