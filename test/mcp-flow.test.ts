@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { ProtocolError } from '@modelcontextprotocol/server';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { answer } from './kit/approvals.ts';
@@ -14,9 +16,9 @@ const PUBLIC = "requires = { audience = { contains = ['public'] } }";
 const READ_AND_POST = tool('read', INTERNAL) + tool('post', PUBLIC);
 const CATCH_ALL = tool('*', "annotator = 'noop'");
 const CONFINED = "[policy.deployment]\nconfined_results = ['read']\n";
-const scrub = (on, builtin = 'redact-email') =>
+const scrub = (on, binding = "builtin = 'redact-email'") =>
   sanitizer('scrub', `on = ['${on}']`, "permits = { audience = { from = ['internal'], to = ['public'] } }") +
-  bind('sanitizers.scrub', `builtin = '${builtin}'`);
+  bind('sanitizers.scrub', binding);
 const ADDRESS = 'ann@corp.example';
 
 let gateway: Awaited<ReturnType<typeof kit.startGateway>>;
@@ -88,7 +90,7 @@ describe.each(VERSIONS)('in %s', (version) => {
 
   test.for([
     ['the policy says so', tool('read', INTERNAL, "effects = ['read']") + tool('post', PUBLIC)],
-    ['the sanitizer fails', READ_AND_POST + scrub('tool_output', 'llm')],
+    ['the sanitizer fails', READ_AND_POST + scrub('tool_output', "builtin = 'llm'")],
   ])('all of them are withheld when %s', async ([, policy]) => {
     const { result, error, progress } = await leak(policy);
     expect(textOf(result)).toMatch(/succeeded.*withh/);
@@ -136,6 +138,20 @@ describe.each(VERSIONS)('in %s', (version) => {
     expect([paused, await tries(sum, { a: 1, b: 2 })]).toEqual(['PAUSED ALL_PAUSED', 'ran']);
     expect(await callLog(admin, agent)).toContain(`${echo} ASK`);
   });
+});
+
+test("a sanitizer behind a URL is sent the result's text", async () => {
+  const artifacts = [];
+  const external = createServer(async (request, response) => {
+    artifacts.push((await json(request)).artifact);
+    response.end(JSON.stringify({ version: 1, answer: { body: 'A summary' } }));
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => void external.close());
+  await once(external, 'listening');
+  const url = `url = 'http://127.0.0.1:${external.address().port}'`;
+  const { server, call } = await scene(READ_AND_POST + scrub('tool_output', url) + CONFINED);
+  expect(textOf(await call('read', { to: ADDRESS }))).toBe('A summary');
+  expect(artifacts).toEqual([{ tool: `mcp/${server.name}/read`, body: JSON.stringify({ to: ADDRESS }) }]);
 });
 
 test('the upstream gets sanitized arguments', async () => {
@@ -227,4 +243,8 @@ test('only the server reports the result of a call that it runs', async () => {
   finish(kit.said('Posted'));
   await result.ended;
   expect((await sessionOf(admin, session.id)).flow.recordedEffects).toEqual(['posted']);
+
+  const input = { agentId: agent.id, sessionId: agent.sessionId, category: 'CONTEXT', content: 'Posted.' };
+  await agent.run('mutation($input: AddMemoryInput!) { addMemory(input: $input) { id } }', { input });
+  await expect(agent.report((await last()).id)).rejects.toMatchObject({ code: 'FORBIDDEN' });
 });

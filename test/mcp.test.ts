@@ -7,7 +7,7 @@ import { BUILD, checkrein, NODES, parallel, refusal, summary, tally, test } from
 import { createPolicy } from './kit/policies.ts';
 
 const OWN = ['policies', 'acknowledge', 'remember', 'recall', 'budgets', 'yell'].map((name) => `checkrein__${name}`);
-const [POLICIES, ACKNOWLEDGE, REMEMBER, RECALL, BUDGETS] = OWN;
+const [POLICIES, ACKNOWLEDGE, REMEMBER, RECALL, BUDGETS, YELL] = OWN;
 const PATIENCE = { timeout: 10_000 };
 
 const json = (result) => JSON.parse(textOf(result));
@@ -49,11 +49,11 @@ describe.each(VERSIONS)('in %s', (version) => {
     const client = await open(agent, { listChanged: { tools: { onChanged, debounceMs: 0 } } });
     const heard = () => onChanged.mock.lastCall?.[1]?.map(({ name }) => name);
     await admin.setToolEnabled(RECALL, false);
-    await expect.poll(heard, PATIENCE).toEqual([POLICIES, ACKNOWLEDGE, REMEMBER, BUDGETS]);
+    await expect.poll(heard, PATIENCE).toEqual([POLICIES, ACKNOWLEDGE, REMEMBER, BUDGETS, YELL]);
     await admin.setToolEnabled(REMEMBER, false, agent);
     await admin.registerTools([{ name: BUDGETS, workflow: 'record_data' }]);
     await admin.setCell(agent, 'record_data', 'DENY');
-    await expect.poll(heard, PATIENCE).toEqual([POLICIES, ACKNOWLEDGE]);
+    await expect.poll(heard, PATIENCE).toEqual([POLICIES, ACKNOWLEDGE, YELL]);
 
     const refusals = [await client.call(RECALL), await client.call(BUDGETS), await client.call('made_up')];
     expect(refusals.map(refusalIn).map(summary)).toEqual([
@@ -63,7 +63,7 @@ describe.each(VERSIONS)('in %s', (version) => {
     ]);
     expect(await callLog(admin, agent)).toEqual([`${RECALL} DENY`, `${BUDGETS} DENY`, 'made_up DENY']);
     await admin.pauseAll();
-    expect(await client.names()).toEqual([POLICIES, ACKNOWLEDGE]);
+    expect(await client.names()).toEqual([POLICIES, ACKNOWLEDGE, YELL]);
   });
 
   test('a held call turns pending, and its retry joins the approval and runs once', async ({ admin, agent }) => {
@@ -88,7 +88,7 @@ describe.each(VERSIONS)('in %s', (version) => {
     expect(json(await client.call(RECALL))).toEqual({ memories: [] });
     expect(await sessions(admin)).toMatchObject([{ externalId: 'desk' }]);
     await admin.setToolEnabled(RECALL, false);
-    await expect.poll(() => onChanged.mock.lastCall?.[1], PATIENCE).toHaveLength(4);
+    await expect.poll(() => onChanged.mock.lastCall?.[1], PATIENCE).toHaveLength(OWN.length - 1);
     await admin.run('mutation($id: ID!) { revokeApiKey(id: $id) { id } }', { id: agent.keyId });
     await expect(client.names()).rejects.toThrow('revoked');
   });

@@ -56,10 +56,12 @@ export class Gate {
   /**
    * Resolves once the decision is on disk. Calls are decided in the order of this method's calls, except that one
    * which waits for an external is passed by. With `served`, the caller runs the tool and must apply the remedy.
+   * With `witnessed`, it runs the tool and applies none. Either way, the agent may not report the result.
    */
-  check(caller: Caller, input: CallInput, options?: { served: boolean }) {
+  check(caller: Caller, input: CallInput, options?: { served?: boolean; witnessed?: boolean }) {
     const job = callJob(caller, input);
     if (options?.served) job.served = true;
+    if (options?.witnessed) job.witnessed = true;
     return this.#submit(job);
   }
 

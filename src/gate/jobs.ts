@@ -33,6 +33,7 @@ export interface CallJob extends Call {
   /** The call that must be decided before this one. */
   previous?: { job: CallJob; answered: Promise<unknown> };
   settled: boolean;
+  witnessed?: true;
 }
 
 export type Report = Pick<CallResult, 'decisionId' | 'status' | 'tokens' | 'costNanos'>;

@@ -59,7 +59,8 @@ export function settleReport(
     return new ApiError('CONFLICT', `Only an allowed call has a result; this one was ${found.decision.outcome}.`);
   }
   // The server reports with no key.
-  if (found.decision.flow?.served && report.keyId !== null) {
+  const { served, witnessed } = found.decision.flow ?? {};
+  if ((served || witnessed) && report.keyId !== null) {
     return new ApiError('FORBIDDEN', 'The server runs this call, and reports its result itself.');
   }
   if (ending && found.resultSequence === null) {

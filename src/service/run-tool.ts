@@ -27,7 +27,7 @@ export async function report({ gate, caller }: Context, { id }: Decision, status
 /** For a mutation that counts as a call of a tool: checks the call, runs it, and reports the result. */
 export async function runTool<T>(ctx: Context, call: Omit<CallInput, 'requestId'>, run: () => Promise<T>) {
   if (ctx.allowedTool === call.tool) return run();
-  const decision = await ctx.gate.check(ctx.caller, call);
+  const decision = await ctx.gate.check(ctx.caller, call, { witnessed: true });
   if (!mayRun(decision)) throw refusalOf(decision);
   let status: CallStatus = 'SUCCEEDED';
   try {

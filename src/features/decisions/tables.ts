@@ -11,6 +11,8 @@ export interface FlowRecord {
   /** What it would have refused or held the call for, had it been enforced. */
   unenforced?: readonly Reason[];
   served?: true;
+  /** The server ran it as a mutation, to which no remedy applies. */
+  witnessed?: true;
   inputSanitizer?: string;
   outputSanitizer?: string;
   withheld?: true;

@@ -72,13 +72,14 @@ export function inquire(reach: Reach, call: CallJob, { questions, limits }: NonN
   return answerAll(asker(reach, call.caller.organizationId, limits), questions, call.answers);
 }
 
-export function flowRecord({ served }: CallJob, { flow: { change, unenforced, remedy } }: Verdict) {
+export function flowRecord({ served, witnessed }: CallJob, { flow: { change, unenforced, remedy } }: Verdict) {
   const effects = change?.effects.length ? change.effects : undefined;
-  if (!served && !effects && !unenforced) return null;
+  if (!served && !witnessed && !effects && !unenforced) return null;
   return {
     effects,
     unenforced,
     served: served || undefined,
+    witnessed,
     inputSanitizer: remedy?.input?.sanitizer.name,
     outputSanitizer: remedy?.output?.name,
     withheld: remedy?.withhold || undefined,
