@@ -25,6 +25,7 @@ const setBattery = (admin, name, source) =>
 const register = (admin, ...names) => admin.registerTools(names.map((name) => ({ name, workflow: 'run_assistant' })));
 const covered = async (admin, kind) =>
   (await admin.run(`{ tools(coverage: ${kind}) { nodes { name } } }`)).nodes.map(({ name }) => name);
+const withoutMail = (names) => names.filter((name) => !name.startsWith('mail__'));
 const fresh = async (agent) => Object.assign(agent, { sessionId: await agent.startSession() });
 
 test('a faulty change leaves the last valid version, and says why until the next valid one', async ({ admin }) => {
@@ -89,19 +90,22 @@ test('a draft names the tools that it would refuse, and open sessions on older v
 test('coverage follows the first rule, and the effective source stands alone', async ({ admin }) => {
   await register(admin, 'github__get_me', 'recall');
   const { effectiveSource } = await save(admin, including('github') + tool('search') + ANY);
-  expect(await covered(admin, 'CUSTOM_RULE')).toEqual(['search']);
-  expect(await covered(admin, 'BATTERY_RULE')).toEqual(['checkrein__remember', 'github__get_me']);
-  expect(await covered(admin, 'NO_RULE')).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
+  expect(await covered(admin, 'CUSTOM_RULE')).toEqual(['mail__search', 'search']);
+  const own = ['acknowledge', 'budgets', 'policies', 'recall', 'remember', 'yell'].map((name) => `checkrein__${name}`);
+  expect(await covered(admin, 'BATTERY_RULE')).toEqual([...own, 'github__get_me']);
+  const uncovered = await covered(admin, 'NO_RULE');
+  expect(withoutMail(uncovered)).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
   const trajectory = appa(['mcp/github/issue_read', 'allow'], ['mcp/checkrein/remember', 'deny']);
   expect(await replay(loadText(effectiveSource), trajectory)).toMatchObject({ status: 'passed' });
 
   await save(admin, HEAD + tool('*', 'annotator = "noop"', 'requires = { trust = "trusted" }'));
   const { coverage } = await state(admin, 'coverage { coverage tools }');
   expect(coverage.filter(({ tools }) => tools > 0)).toEqual([
-    { coverage: 'BATTERY_RULE', tools: 1 },
-    { coverage: 'CATCH_ALL_RULE', tools: 6 },
+    { coverage: 'BATTERY_RULE', tools: own.length },
+    { coverage: 'CATCH_ALL_RULE', tools: uncovered.length + 3 },
   ]);
   expect((await admin.run('{ tools(search: "recall") { nodes { coverage } } }')).nodes).toEqual([
+    { coverage: 'BATTERY_RULE' },
     { coverage: 'CATCH_ALL_RULE' },
   ]);
   expect((await save(admin, including('nope'))).error).toContain('Cannot include "batteries/nope"');
