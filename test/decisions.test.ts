@@ -167,3 +167,12 @@ test('NUL, lone surrogates and __proto__ in arguments get an ordinary logged dec
   }
   expect(await admin.run('{ verifyAuditLog { intact } }')).toEqual({ intact: true });
 });
+
+test('an agent cannot read back the arguments of a call that the server runs', async ({ admin, agent }) => {
+  const call = `mutation { callTool(input: { tool: "checkrein__recall", arguments: { query: "tides" } }) {
+    decision { id arguments } } }`;
+  const { decision } = await agent.run(call);
+  const read = (client) => client.run('query($id: ID!) { node(id: $id) { ... on Decision { arguments } } }', decision);
+  expect([decision.arguments, await read(agent)]).toEqual([null, { arguments: null }]);
+  expect(await read(admin)).toEqual({ arguments: { query: 'tides' } });
+});

@@ -23,9 +23,9 @@ const setBattery = (admin, name, source) =>
     { name, source },
   );
 const register = (admin, ...names) => admin.registerTools(names.map((name) => ({ name, workflow: 'run_assistant' })));
-const besidesMail = (names) => names.filter((name) => !name.startsWith('mail__'));
 const covered = async (admin, kind) =>
   (await admin.run(`{ tools(coverage: ${kind}) { nodes { name } } }`)).nodes.map(({ name }) => name);
+const withoutMail = (names) => names.filter((name) => !name.startsWith('mail__'));
 const fresh = async (agent) => Object.assign(agent, { sessionId: await agent.startSession() });
 
 test('a faulty change leaves the last valid version, and says why until the next valid one', async ({ admin }) => {
@@ -78,7 +78,7 @@ test('a draft names the tools that it would refuse, and open sessions on older v
   const source = HEAD + tool('search') + tool('refund');
   const query = 'mutation($source: String!) { validateFlowPolicy(source: $source) { error refusedTools } }';
   const { error, refusedTools } = await admin.run(query, { source });
-  expect([error, besidesMail(refusedTools)]).toEqual([null, ['save_note', 'send_mail']]);
+  expect([error, withoutMail(refusedTools)]).toEqual([null, ['save_note', 'send_mail']]);
   expect(refusedTools).toContain('mail__read');
   expect(await state(admin, 'active { number } sessionsOnOlderVersions')).toEqual({
     active: { number: 1 },
@@ -93,9 +93,10 @@ test('coverage follows the first rule, and the effective source stands alone', a
   await register(admin, 'github__get_me', 'recall');
   const { effectiveSource } = await save(admin, including('github') + tool('search') + ANY);
   expect(await covered(admin, 'CUSTOM_RULE')).toEqual(['mail__search', 'search']);
-  const own = ['acknowledge', 'budgets', 'policies', 'recall', 'remember'].map((name) => `checkrein__${name}`);
+  const own = ['acknowledge', 'budgets', 'policies', 'recall', 'remember', 'yell'].map((name) => `checkrein__${name}`);
   expect(await covered(admin, 'BATTERY_RULE')).toEqual([...own, 'github__get_me']);
-  expect(besidesMail(await covered(admin, 'NO_RULE'))).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
+  const uncovered = await covered(admin, 'NO_RULE');
+  expect(withoutMail(uncovered)).toEqual(['recall', 'refund', 'save_note', 'send_mail']);
   const trajectory = appa(['mcp/github/issue_read', 'allow'], ['mcp/checkrein/remember', 'deny']);
   expect(await replay(loadText(effectiveSource), trajectory)).toMatchObject({ status: 'passed' });
 
@@ -103,7 +104,7 @@ test('coverage follows the first rule, and the effective source stands alone', a
   const { coverage } = await state(admin, 'coverage { coverage tools }');
   expect(coverage.filter(({ tools }) => tools > 0)).toEqual([
     { coverage: 'BATTERY_RULE', tools: own.length },
-    { coverage: 'CATCH_ALL_RULE', tools: 19 },
+    { coverage: 'CATCH_ALL_RULE', tools: uncovered.length + 3 },
   ]);
   expect((await admin.run('{ tools(search: "recall") { nodes { coverage } } }')).nodes).toEqual([
     { coverage: 'BATTERY_RULE' },

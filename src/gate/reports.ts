@@ -58,6 +58,11 @@ export function settleReport(
   if (found.decision.outcome !== 'ALLOW') {
     return new ApiError('CONFLICT', `Only an allowed call has a result; this one was ${found.decision.outcome}.`);
   }
+  // The server reports with no key.
+  const { served, witnessed } = found.decision.flow ?? {};
+  if ((served || witnessed) && report.keyId !== null) {
+    return new ApiError('FORBIDDEN', 'The server runs this call, and reports its result itself.');
+  }
   if (ending && found.resultSequence === null) {
     found.resultSequence = appendResult(tx, { decisionId, agentId, status, tokens, costNanos }).sequence;
     settleEffects(batch, found.decision, status);

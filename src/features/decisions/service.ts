@@ -1,6 +1,6 @@
 import { and, eq, isNotNull } from 'drizzle-orm';
 import { z } from 'zod';
-import { authorize, callingAgent } from '../../auth/caller.ts';
+import { authorize, type Caller, callingAgent } from '../../auth/caller.ts';
 import { ApiError } from '../../common/errors.ts';
 import { distinct, indexBy } from '../../common/maps.ts';
 import { identifier, type Maybe, validate, wholeNumber } from '../../common/validate.ts';
@@ -98,12 +98,22 @@ export async function followDecisions(ctx: Context, args: LiveFilter & { after?:
   );
 }
 
+/** The server may have added to a served call's arguments what its agent was not allowed to read, as for a reply. */
+const isHiddenFrom = ({ agentId }: Caller, { flow }: Pick<Decision, 'flow'>) =>
+  agentId !== null && flow?.served === true;
+
+export const recipientsOf = ({ caller }: Context, decision: Decision) =>
+  (!isHiddenFrom(caller, decision) && decision.recipients) || [];
+
 const loadArguments = batched(async ({ db, caller }, sequences: readonly number[]) => {
   const rows = await db
-    .select({ sequence: decisions.sequence, json: decisions.arguments })
+    .select({ sequence: decisions.sequence, json: decisions.arguments, flow: decisions.flow })
     .from(decisions)
     .where(and(eq(decisions.organizationId, caller.organizationId), among(decisions.sequence, distinct(sequences))));
-  const found = indexBy(rows, ({ sequence }) => sequence);
+  const found = indexBy(
+    rows.filter((row) => !isHiddenFrom(caller, row)),
+    ({ sequence }) => sequence,
+  );
   return sequences.map((sequence) => found.get(sequence)?.json);
 });
 
@@ -111,7 +121,9 @@ export const loggedArguments = async (ctx: Context, sequence: number): Promise<u
   JSON.parse((await loadArguments(ctx, sequence)) ?? 'null');
 
 export const argumentsOf = (ctx: Context, decision: Decision): unknown =>
-  decision.arguments ? JSON.parse(decision.arguments) : loggedArguments(ctx, decision.sequence);
+  decision.arguments && !isHiddenFrom(ctx.caller, decision)
+    ? JSON.parse(decision.arguments)
+    : loggedArguments(ctx, decision.sequence);
 
 export const resultOf = batched(async ({ db, caller }, decisionIds: readonly string[]) => {
   const rows = await db

@@ -6,7 +6,7 @@ import { ApiKeyRef } from '../../keys/refs.ts';
 import { SessionRef } from '../../sessions/refs.ts';
 import { ToolRef } from '../../tools/refs.ts';
 import { CallStatusEnum, DecisionConnection, DecisionRef, OutcomeEnum, ReasonRef } from '../refs.ts';
-import { argumentsOf, followDecisions, listDecisions, resultOf } from '../service.ts';
+import { argumentsOf, followDecisions, listDecisions, recipientsOf, resultOf } from '../service.ts';
 import { type CallResult, NANOS_PER_USD } from '../tables.ts';
 
 const CallResultRef = builder.objectRef<CallResult>('CallResult').implement({
@@ -59,13 +59,14 @@ implementNode(DecisionRef, 'The logged answer to one call.', (t) => ({
   arguments: t.field({
     type: 'JSON',
     nullable: true,
-    description: 'As logged: detected secrets are masked. Null once erased.',
+    description:
+      'As logged: detected secrets are masked. Null once erased. Of a call that the server runs, its agent gets null.',
     resolve: (decision, _, ctx) => argumentsOf(ctx, decision),
   }),
   units: t.exposeInt('units', { description: 'What the call counts for against a limit.' }),
   recipients: t.stringList({
     description: 'Its first 100 distinct recipients.',
-    resolve: ({ recipients }) => recipients ?? [],
+    resolve: (decision, _, ctx) => recipientsOf(ctx, decision),
   }),
   secrets: t.stringList({
     description: 'Kinds of credential found in the arguments.',
