@@ -8,6 +8,7 @@ import type { Metrics } from '../common/metrics.ts';
 import type { Ledger } from '../db/ledger.ts';
 import type { Decision } from '../features/decisions/tables.ts';
 import type { Reach } from '../features/flow-sessions/externals.ts';
+import { Admission } from './admission.ts';
 import { type Answer, catchUp, settleBatch } from './batch.ts';
 import {
   type CallInput,
@@ -20,12 +21,12 @@ import {
   screenCalls,
 } from './jobs.ts';
 import type { Memory } from './memory.ts';
-import { Queue, sizeOf, type Waiting } from './queue.ts';
+import { Queue, type Waiting } from './queue.ts';
 import { inquire } from './slices/flow.ts';
 import { forget } from './slices/index.ts';
 
-const MAX_QUEUED_JOBS = 20_000;
-const MAX_QUEUED_SIZE = 64 * 2 ** 20;
+/** How long answers wait for the next batch to be on its way. */
+const HOLD_MS = 1;
 
 const shuttingDown = () => new ApiError('UNAVAILABLE', 'The server is shutting down. Try again.');
 
@@ -36,8 +37,7 @@ export class Gate {
   readonly #draining = new Set<Promise<void>>();
   /** Calls that wait outside the queue, for an external or for their turn. */
   readonly #deferred = new Set<Waiting>();
-  #jobs = 0;
-  #size = 0;
+  readonly #admission = new Admission();
   #closed = false;
 
   constructor(
@@ -93,11 +93,7 @@ export class Gate {
 
   #submit(job: Job) {
     if (this.#closed) throw shuttingDown();
-    if (this.#jobs >= MAX_QUEUED_JOBS || this.#size >= MAX_QUEUED_SIZE) {
-      throw new ApiError('UNAVAILABLE', 'Too many calls are waiting for a decision. Try again shortly.');
-    }
-    this.#jobs++;
-    this.#size += sizeOf(job);
+    this.#admission.admit(job);
     return new Promise<Decided>((resolve, reject) => this.#enqueue({ job, resolve, reject }));
   }
 
@@ -116,8 +112,7 @@ export class Gate {
   }
 
   #finish({ job, resolve, reject }: Waiting, answer: Decided | Error) {
-    this.#jobs--;
-    this.#size -= sizeOf(job);
+    this.#admission.release(job);
     if (job.kind === 'call') job.settled = true;
     if (answer instanceof Error) reject(answer);
     else resolve(answer);
@@ -134,23 +129,37 @@ export class Gate {
   async #drain(organizationId: string, queue: Queue) {
     // Lets the requests that have already arrived join the first batch.
     await nextTurn();
+    // A batch is answered once the next is on its way, so that the database is not idle meanwhile.
+    const held: [Waiting[], Answer[]][] = [];
+    const answerHeld = () => {
+      for (const [batch, answers] of held.splice(0)) this.#answer(batch, answers);
+    };
     while (!queue.empty) {
       const batch = queue.nextBatch();
+      const timer = held.length > 0 ? setTimeout(answerHeld, HOLD_MS) : undefined;
       const answers = await this.#commit(
         organizationId,
         batch.map(({ job }) => job),
+        () => timer && setImmediate(answerHeld),
       );
-      batch.forEach((waiting, i) => {
-        const answer = present(answers[i]);
-        if (answer instanceof Deferral) this.#defer(waiting, answer);
-        else this.#finish(waiting, answer);
-      });
-      this.metrics.queued.set(this.#jobs);
+      clearTimeout(timer);
+      answerHeld();
+      held.push([batch, answers]);
     }
     this.#queues.delete(organizationId);
+    answerHeld();
   }
 
-  async #commit(organizationId: string, jobs: readonly Job[]): Promise<Answer[]> {
+  #answer(batch: readonly Waiting[], answers: readonly Answer[]) {
+    batch.forEach((waiting, i) => {
+      const answer = present(answers[i]);
+      if (answer instanceof Deferral) this.#defer(waiting, answer);
+      else this.#finish(waiting, answer);
+    });
+    this.metrics.queued.set(this.#admission.total.jobs);
+  }
+
+  async #commit(organizationId: string, jobs: readonly Job[], onDecided: () => void): Promise<Answer[]> {
     const timed = this.metrics.batchSeconds.startTimer();
     try {
       await screenCalls(jobs.filter((job) => job.kind === 'call').filter(({ hash }) => hash === ''));
@@ -159,7 +168,7 @@ export class Gate {
         const memory = await catchUp(tx, this.#memories.get(organizationId));
         this.#memories.set(organizationId, memory);
         before = tx.head.decisionSequence;
-        return settleBatch(tx, memory, jobs);
+        return settleBatch(tx, memory, jobs).finally(onDecided);
       });
       this.#count(answers, before);
       return answers;
