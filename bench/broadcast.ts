@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createFleet, inChunks } from './kit/fleet.ts';
 import { openSocket } from './kit/load.ts';
 import { interleave, median, table } from './kit/report.ts';
+import { memoryOf } from './kit/server.ts';
 
 const SUBSCRIBERS = 5000;
 
@@ -35,7 +36,7 @@ async function audience(url: string, agents, query: string) {
   };
 }
 
-export async function run(url: string) {
+export async function run(url: string, _, server) {
   const { admin, agents } = await createFleet(url, SUBSCRIBERS);
   const child = fork(new URL('kit/bare-broadcast.ts', import.meta.url));
   const bareUrl = `http://127.0.0.1:${(await once(child, 'message'))[0]}`;
@@ -47,7 +48,9 @@ export async function run(url: string) {
     ['pauseAll subscribers', 'subscription { pauseAll { paused reason } }'],
     ['Different agents on agentControl', 'subscription { agentControl { mayRun reason intervention { id } } }'],
   ]) {
+    const before = await memoryOf(server);
     const subscribers = await audience(url, agents, query);
+    const heap = ((await memoryOf(server)).heapUsed - before.heapUsed) / SUBSCRIBERS / 1024;
     const results = await interleave(
       {
         [BARE]: () => bare.time(() => fetch(bareUrl, { method: 'POST', body }), 'Drill'),
@@ -60,9 +63,13 @@ export async function run(url: string) {
       15,
     );
     const [own, baseline] = [median(results[name]), median(results[BARE])];
-    rows.push([name, own, baseline, own / baseline]);
+    rows.push([name, own, baseline, own / baseline, heap]);
     await subscribers.close();
   }
   child.kill();
-  table('From sending pauseAll to the last of 5,000 sockets', ['Who', 'ms', `${BARE}, ms`, 'Ratio'], rows);
+  table(
+    'From sending pauseAll to the last of 5,000 sockets',
+    ['Who', 'ms', `${BARE}, ms`, 'Ratio', 'KiB of heap each'],
+    rows,
+  );
 }

@@ -1,7 +1,7 @@
 import { newId } from '../src/common/ids.ts';
 import { createOrganization } from '../test/kit/organization.ts';
 import { acknowledge, addPolicy, archivePolicy, updatePolicy } from '../test/kit/policies.ts';
-import { interleave, median, table } from './kit/report.ts';
+import { interleave, median, table, timed } from './kit/report.ts';
 
 const SIZES = [100, 10_000];
 const ROUNDS = 100;
@@ -41,12 +41,6 @@ async function multiply(sql, models, size: number) {
     [ids, originals],
   );
   return ids;
-}
-
-async function timed(work: () => Promise<unknown>) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
 }
 
 let edits = 0;

@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
 import { createRule } from '../test/kit/rules.ts';
-import { CHECK, createFleet, cycle } from './kit/fleet.ts';
-import { httpConnection, httpRequest, load } from './kit/load.ts';
+import { checking, times } from './kit/checks.ts';
+import { createFleet } from './kit/fleet.ts';
+import { load } from './kit/load.ts';
 import { interleave, median, table } from './kit/report.ts';
-
-const times = (count: number, make) => Array.from({ length: count }, (_, i) => make(i));
 
 const COUNT = { count: 1e8, windowSeconds: 60 };
 const SUM = { sum: { of: 'ARGUMENT', argument: 'amount', max: 1e9 }, windowSeconds: 60 };
@@ -41,14 +40,9 @@ async function contender(url: string, rules) {
   }
   for (const rule of rules) await createRule(admin, 'ALERT', rule);
   assert.equal((await admin.run('{ rules(enabled: true) { totalCount } }')).totalCount, rules.length && 100);
-  const next = cycle(
-    times(10_000, (i) => {
-      const agent = agents[i % agents.length];
-      return httpRequest(`${url}/graphql`, { query: CHECK, variables: { input: callOf(agent) } }, agent.key);
-    }),
-  );
+  const open = checking(url, { agents, callOf });
   return async () => {
-    const { rate } = await load(64, () => httpConnection(url, next));
+    const { rate } = await load(64, open);
     assert.equal((await admin.run('{ interventionCounts { total } }')).total, 0, 'No rule may fire');
     return rate;
   };

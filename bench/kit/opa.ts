@@ -21,7 +21,7 @@ async function freePort() {
 }
 
 /** Open Policy Agent as a server with the fleet's grid, and its decision log going to a file. */
-export async function startOpa({ agents, tools }) {
+export async function startOpa({ agents, tools }, settings = {}, logging = true) {
   const folder = mkdtempSync(join(tmpdir(), 'checkrein-opa-'));
   const data = {
     paused: false,
@@ -38,9 +38,12 @@ export async function startOpa({ agents, tools }) {
     `--addr=${address}`,
     '--log-level=error',
     '--skip-version-check',
-    '--set=decision_logs.console=true',
+    `--set=decision_logs.console=${logging}`,
   ];
-  const child = spawn('opa', ['run', ...flags, POLICY, join(folder, 'data.json')], { stdio: ['ignore', log, log] });
+  const child = spawn('opa', ['run', ...flags, POLICY, join(folder, 'data.json')], {
+    stdio: ['ignore', log, log],
+    env: { ...process.env, ...settings },
+  });
   const stop = () => {
     child.kill('SIGKILL');
     rmSync(folder, { recursive: true, force: true });

@@ -26,3 +26,10 @@ export async function interleave(contenders: Record<string, () => Promise<unknow
   }
   return results;
 }
+
+/** In milliseconds. */
+export async function timed(work: () => Promise<unknown>) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
