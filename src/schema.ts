@@ -9,6 +9,8 @@ import './features/activity/graphql.ts';
 import './features/audit/graphql.ts';
 import './features/approvals/graphql.ts';
 import './features/gateway/graphql.ts';
+import './features/documents/graphql.ts';
+import './features/mail-sending/graphql.ts';
 import './features/grants/graphql.ts';
 import './features/yells/graphql.ts';
 import './features/meters/graphql.ts';
@@ -30,6 +32,7 @@ import './features/permissions/graphql/grid.ts';
 import './features/flow-sessions/graphql.ts';
 import './features/sessions/graphql.ts';
 import './features/tools/graphql.ts';
+import './features/mail/graphql.ts';
 import './features/upstreams/graphql.ts';
 import { builder } from './graphql/builder.ts';
 
