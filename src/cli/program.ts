@@ -145,6 +145,19 @@ program
   .option('--organization <id>', 'for another organization than the first')
   .action(async (options) => (await import('./admin-key.ts')).adminKey(options));
 
+program
+  .command('backup')
+  .description("write the whole database to a file, from the server's own shell and with its settings")
+  .argument('<file>', 'a new file', filled)
+  .action(async (file) => (await import('./backup.ts')).backup(file));
+
+program
+  .command('restore')
+  .description("fill an empty database from a backup, from the server's own shell and with its settings")
+  .argument('<file>', 'a backup', filled)
+  .option('--without-secret', 'go on without the old CHECKREIN_SECRET, which leaves stored credentials unreadable')
+  .action(async (file, options) => (await import('./restore.ts')).restore(file, options));
+
 // A reader such as `head` has seen enough. The code is that of a command ended by SIGPIPE.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;

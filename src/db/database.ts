@@ -55,7 +55,9 @@ async function connectServer(url: string, max: number) {
       backoff: 0.25,
       connection: { application_name: 'checkrein' },
     });
-    await sql`select 1`;
+    // A pooler greets with a process id of its own, and may give each transaction another session, without its statements.
+    const greeted = await sql.unsafe<{ pid: number }[]>('select pg_backend_pid() as pid');
+    if (greeted[0]?.pid !== greeted.state.pid) sql.options.prepare = false;
     return { sql, close: () => sql.end({ timeout: 5 }) };
   } catch (error) {
     const { message, code } = rootCause(error);
@@ -63,11 +65,12 @@ async function connectServer(url: string, max: number) {
   }
 }
 
+export const connect = (config: Config, hooks: Hooks) =>
+  config.databaseUrl ? connectServer(config.databaseUrl, config.poolSize) : connectEmbedded(config.dataDir, hooks);
+
 /** Connects, and brings the tables up to date. */
 export async function openDatabase(config: Config, hooks: Hooks): Promise<Database> {
-  const { sql, close } = config.databaseUrl
-    ? await connectServer(config.databaseUrl, config.poolSize)
-    : await connectEmbedded(config.dataDir, hooks);
+  const { sql, close } = await connect(config, hooks);
   const logger = { logQuery: () => hooks.onStatement?.() };
   const db = drizzle(sql, { casing: 'snake_case', logger });
   const dialect = new PgDialect({ casing: 'snake_case' });

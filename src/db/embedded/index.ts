@@ -5,7 +5,7 @@ import type { Duplex } from 'node:stream';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import type postgres from 'postgres';
 import { SetupError } from '../../common/errors.ts';
-import { lockFolder } from './lock.ts';
+import { lockFolder, lockMaintenance } from './lock.ts';
 import { maintain } from './maintain.ts';
 import { portSocket } from './socket.ts';
 
@@ -14,7 +14,7 @@ export { FolderInUseError } from './lock.ts';
 export interface Embedded {
   /** For one postgres.js client. There is a single session, so LISTEN and cancelling a query are refused. */
   options: postgres.Options<Record<never, never>>;
-  /** Call each minute: PGlite neither vacuums nor checkpoints by itself. */
+  /** Call each minute: PGlite neither vacuums nor checkpoints by itself. Skipped while a backup copies the files. */
   maintain(sql: postgres.Sql): Promise<void>;
   /** Call after the client has ended. Frees the folder. */
   close(): Promise<void>;
@@ -92,7 +92,10 @@ export async function openEmbedded(
 
   return {
     options: { ...clientOptions, socket: connect },
-    maintain,
+    async maintain(sql) {
+      const turn = lockMaintenance(dataDir);
+      if (turn !== undefined) await maintain(sql).finally(() => closeSync(turn));
+    },
     close() {
       closing = true;
       worker.postMessage('close');

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { tryLock } from 'fs-native-extensions';
 import { SetupError } from '../../common/errors.ts';
 
+const MAINTENANCE = 'maintenance-lock';
+
 export class FolderInUseError extends SetupError {
   constructor(folder: string) {
     super(`The data folder ${folder} is in use by another Checkrein process.`);
@@ -14,16 +16,27 @@ export class FolderInUseError extends SetupError {
  * system does however the process ends.
  */
 export function lockFolder(folder: string): number {
-  const descriptor = openLockFile(folder);
-  if (tryLock(descriptor)) return descriptor;
-  closeSync(descriptor);
-  throw new FolderInUseError(folder);
+  const descriptor = tryLockFile(folder, 'lock');
+  if (descriptor === undefined) throw new FolderInUseError(folder);
+  // Made now, so that it belongs to the server's user whoever runs a backup.
+  closeSync(openLockFile(folder, MAINTENANCE));
+  return descriptor;
 }
 
-function openLockFile(folder: string) {
+/** Held during a checkpoint and during a copy of the database, which must not overlap. */
+export const lockMaintenance = (folder: string) => tryLockFile(folder, MAINTENANCE);
+
+export function tryLockFile(folder: string, name: string) {
+  const descriptor = openLockFile(folder, name);
+  if (tryLock(descriptor)) return descriptor;
+  closeSync(descriptor);
+  return undefined;
+}
+
+function openLockFile(folder: string, name: string) {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return openSync(join(folder, 'lock'), 'a+', 0o600);
+    return openSync(join(folder, name), 'a+', 0o600);
   } catch (cause) {
     throw new SetupError(`The data folder ${folder} cannot be used: ${(cause as Error).message}`, { cause });
   }

@@ -1,12 +1,16 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, fsyncSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { type Extension, PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
+import { syncDirectory, syncTree } from '../../common/sync.ts';
 
 const settings = [
   'fsync=on',
   // PGlite's fdatasync does nothing, and has no hook.
   'wal_sync_method=fsync',
+  // A backup copies files that are being written, and mends them from the log.
+  'full_page_writes=on',
+  'wal_level=replica',
   'max_wal_size=128MB',
   'min_wal_size=32MB',
   // A small sample keeps ANALYZE short, and everybody waits for it.
@@ -76,28 +80,5 @@ class DurableFS extends NodeFS {
       };
     });
     return { emscriptenOpts };
-  }
-}
-
-function syncTree(directory: string) {
-  for (const entry of readdirSync(directory, { withFileTypes: true })) {
-    const path = join(directory, entry.name);
-    if (entry.isDirectory()) syncTree(path);
-    else sync(path, 'r+');
-  }
-  syncDirectory(directory);
-}
-
-function syncDirectory(path: string) {
-  // Windows cannot flush a directory.
-  if (process.platform !== 'win32') sync(path, 'r');
-}
-
-function sync(path: string, flags: string) {
-  const descriptor = openSync(path, flags);
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
   }
 }

@@ -6,10 +6,16 @@ import { SetupError } from '../../common/errors.ts';
 import { rootCause } from '../../common/logger.ts';
 import type { Config } from '../../config.ts';
 
+export const secretFile = (dataDir: string) => join(dataDir, 'secret');
+
+/** Like `findSecret`, but never makes one. */
+export const readSecret = async (config: Config) =>
+  existsSync(secretFile(config.dataDir)) ? findSecret(config) : config.secret;
+
 /** The setting, or else the embedded database's own secret. Call it while holding the data folder's lock. */
 export async function findSecret({ secret, databaseUrl, dataDir }: Config) {
   if (secret || databaseUrl) return secret;
-  const file = join(dataDir, 'secret');
+  const file = secretFile(dataDir);
   try {
     if (!existsSync(file)) {
       // Renamed into place, so that no crash leaves half a secret.
