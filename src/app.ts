@@ -28,8 +28,10 @@ import { createMcpEndpoint } from './mcp/endpoint.ts';
 import { schema } from './schema.ts';
 import type { Api } from './server/api.ts';
 import { createGraphqlHandler } from './server/graphql-http.ts';
+import { Lanes } from './server/lanes.ts';
 import { listen } from './server/listener.ts';
 import { sendText, serveMetrics, serveReadiness } from './server/operations.ts';
+import { Room } from './server/room.ts';
 import { createSocketServer } from './server/websocket.ts';
 import { Streams } from './streams/streams.ts';
 
@@ -68,6 +70,8 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     executor: new Executor(schema, services, errorPresenter(logger, metrics)),
     authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
     streams,
+    lanes: new Lanes(),
+    room: new Room(),
     logger,
   };
   const sockets = createSocketServer(api);

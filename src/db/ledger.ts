@@ -9,7 +9,8 @@ import { Turns } from './turns.ts';
 export const WAKE_CHANNEL = 'checkrein';
 
 /** How long a node may sit on the lock in silence before PostgreSQL cuts it off. */
-const STALL_LIMIT = '5s';
+const STALL_MS = 5000;
+const STALL_LIMIT = `${STALL_MS}ms`;
 
 interface WriteOptions {
   /** Goes ahead of this node's other waiting writes. For stops. */
@@ -65,13 +66,29 @@ export class Ledger extends EventEmitter<{ commit: [Transaction] }> {
         set_config('idle_in_transaction_session_timeout', ${STALL_LIMIT}, true),
         case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end
       from (select * from ledgers where organization_id = ${organizationId} for update) as ledger`;
-    await sql.batch([
-      sql`begin isolation level read committed`,
-      ...(create ? [sql`insert into ledgers (organization_id) values (${organizationId})`] : []),
-      locked,
-    ]);
+    const watch = setInterval(() => this.#cutOffStalled(), STALL_MS);
+    try {
+      await sql.batch([
+        sql`begin isolation level read committed`,
+        ...(create ? [sql`insert into ledgers (organization_id) values (${organizationId})`] : []),
+        locked,
+      ]);
+    } finally {
+      clearInterval(watch);
+    }
     const head = present((await locked)[0]);
     return new Transaction(sql, this.database.on(sql), head, new Date(head.now));
+  }
+
+  /** PostgreSQL has no time-out for a node that falls silent in the middle of a statement, so one that waits ends it. */
+  #cutOffStalled() {
+    this.database.sql`
+      select pg_terminate_backend(pid) from pg_stat_activity
+      where datname = current_database() and application_name = current_setting('application_name')
+        and state = 'active' and wait_event_type = 'Client' and state_change < now() - ${STALL_LIMIT}::text::interval
+        and pid in (select unnest(pg_blocking_pids(pid)) from pg_stat_activity where wait_event_type = 'Lock')`
+      // The wait goes on, and so do these attempts.
+      .catch(() => {});
   }
 
   #commit(sql: postgres.ReservedSql, tx: Transaction) {

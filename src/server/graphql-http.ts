@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Readable } from 'node:stream';
+import { finished, Readable } from 'node:stream';
 import type { ExecutionResult, GraphQLSchema } from 'graphql';
 import type { Variables } from '../graphql/operation.ts';
-import { type Api, callerFor } from './api.ts';
+import { type Api, callerFor, execute } from './api.ts';
 import { discardBody, readBody } from './body.ts';
 import { createYogaHandler } from './yoga.ts';
 
@@ -54,6 +54,12 @@ export function createGraphqlHandler(api: Api, schema: GraphQLSchema, corsOrigin
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse, body: Buffer) {
+    try {
+      const leave = api.room.enter(body);
+      if (leave) finished(response, leave);
+    } catch (error) {
+      return throughYoga(request, response, Buffer.of(), executor.failure(error));
+    }
     const { headers } = request;
     const type = RESPONSE_TYPES.get(headers.accept);
     const params = type && !headers.origin && headers['content-type'] === 'application/json' && plainParams(body);
@@ -63,7 +69,7 @@ export function createGraphqlHandler(api: Api, schema: GraphQLSchema, corsOrigin
     let result: ExecutionResult;
     try {
       const caller = callerFor(api, operation, headers.authorization);
-      result = await executor.execute(operation, caller instanceof Promise ? await caller : caller, params.variables);
+      result = await execute(api, operation, caller instanceof Promise ? await caller : caller, params.variables);
     } catch (error) {
       result = executor.failure(error);
     }

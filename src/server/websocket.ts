@@ -4,14 +4,17 @@ import type { ExecutionArgs, ExecutionResult } from 'graphql';
 import { CloseCode, handleProtocols, makeServer } from 'graphql-ws';
 import { type WebSocket, WebSocketServer } from 'ws';
 import type { Caller } from '../auth/caller.ts';
-import { ApiError } from '../common/errors.ts';
+import { ApiError, type ErrorCode } from '../common/errors.ts';
 import type { Subscribed } from '../graphql/executor.ts';
 import { MAX_REQUEST_BYTES } from '../graphql/limits.ts';
 import type { Operation, Variables } from '../graphql/operation.ts';
-import { type Api, callerFor } from './api.ts';
+import { type Api, callerFor, execute } from './api.ts';
 
 const GOING_AWAY = 1001;
+const MESSAGE_TOO_BIG = 1009;
 const TRY_AGAIN_LATER = 1013;
+
+const CLOSE_CODES: Partial<Record<ErrorCode, number>> = { UNAVAILABLE: TRY_AGAIN_LATER, TOO_LARGE: MESSAGE_TOO_BIG };
 
 const PING_MS = 15_000;
 const MAX_SUBSCRIPTIONS = 1000;
@@ -39,10 +42,10 @@ interface Request {
 const requestOf = (args: ExecutionArgs) => args.contextValue as Request;
 
 function closeFor(socket: WebSocket, error: unknown) {
-  const refused = error instanceof ApiError && error.code !== 'UNAVAILABLE';
+  const code = error instanceof ApiError ? error.code : 'UNAVAILABLE';
   const reason = error instanceof ApiError ? error.message : 'The server is unavailable. Connect again.';
   // A close reason holds 123 bytes.
-  socket.close(refused ? CloseCode.Forbidden : TRY_AGAIN_LATER, reason.replace(/[^ -~]/g, '?').slice(0, 123));
+  socket.close(CLOSE_CODES[code] ?? CloseCode.Forbidden, reason.replace(/[^ -~]/g, '?').slice(0, 123));
 }
 
 function authorizationIn(params: Record<string, unknown> = {}) {
@@ -133,7 +136,7 @@ export function createSocketServer(api: Api) {
     },
     execute(args) {
       const { operation, caller, variables } = requestOf(args);
-      return executor.execute(operation, caller, variables);
+      return execute(api, operation, caller, variables);
     },
     subscribe: (args) => subscribe(requestOf(args)),
   });
@@ -155,12 +158,18 @@ export function createSocketServer(api: Api) {
         },
         close: (code, reason) => socket.close(code, reason?.replace(/[^ -~]/g, '?').slice(0, 123)),
         onMessage: (handle) =>
-          socket.on('message', (data) =>
-            handle(data.toString()).catch((err) => {
-              logger.error({ err }, 'A socket message could not be handled');
+          socket.on('message', async (data: Buffer) => {
+            let leave: (() => void) | undefined;
+            try {
+              leave = api.room.enter(data);
+              await handle(data.toString());
+            } catch (err) {
+              if (!(err instanceof ApiError)) logger.error({ err }, 'A socket message could not be handled');
               closeFor(socket, err);
-            }),
-          ),
+            } finally {
+              leave?.();
+            }
+          }),
       },
       peer,
     );

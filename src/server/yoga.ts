@@ -2,7 +2,7 @@ import { renderGraphiQL } from '@graphql-yoga/render-graphiql';
 import { type ExecutionResult, GraphQLError, type GraphQLErrorExtensions, type GraphQLSchema } from 'graphql';
 import { createYoga, type GraphQLParams, type Plugin } from 'graphql-yoga';
 import type { Operation } from '../graphql/operation.ts';
-import { type Api, callerFor } from './api.ts';
+import { type Api, callerFor, execute } from './api.ts';
 import { GRAPHIQL } from './graphiql.ts';
 import { streamResults } from './sse.ts';
 
@@ -45,7 +45,7 @@ async function run(api: Api, request: Request, { query = '', operationName, vari
     const caller = await callerFor(api, operation, request.headers.get('authorization') ?? undefined);
     return caller && operation.type === 'subscription'
       ? await streamResults(api, operation, caller, variables ?? {}, request.signal)
-      : await api.executor.execute(operation, caller, variables ?? {});
+      : await execute(api, operation, caller, variables ?? {});
   } catch (error) {
     return api.executor.failure(error);
   }
