@@ -44,20 +44,31 @@ async function connectEmbedded(dataDir: string, { logger, onFatal }: Hooks) {
   return { sql, close };
 }
 
+/** A pooler may give each transaction another session, so statements can be neither kept nor sent ahead. */
+const POOLED = { prepare: false, max_pipeline: 1 };
+
+/** A pooler greets with a process id of its own. */
+async function isPooler(probe: postgres.Sql) {
+  try {
+    const greeted = await probe.unsafe<{ pid: number }[]>('select pg_backend_pid() as pid');
+    return greeted[0]?.pid !== greeted.state.pid;
+  } finally {
+    await probe.end({ timeout: 0 });
+  }
+}
+
 async function connectServer(url: string, max: number) {
   try {
-    const sql = postgres(url, {
+    const options = {
       max,
-      onnotice: false,
+      onnotice: false as const,
       connect_timeout: 5,
       queue_timeout: 10,
       query_timeout: 30,
       backoff: 0.25,
       connection: { application_name: 'checkrein' },
-    });
-    // A pooler greets with a process id of its own, and may give each transaction another session, without its statements.
-    const greeted = await sql.unsafe<{ pid: number }[]>('select pg_backend_pid() as pid');
-    if (greeted[0]?.pid !== greeted.state.pid) sql.options.prepare = false;
+    };
+    const sql = postgres(url, { ...options, ...((await isPooler(postgres(url, options))) && POOLED) });
     return { sql, close: () => sql.end({ timeout: 5 }) };
   } catch (error) {
     const { message, code } = rootCause(error);

@@ -1,5 +1,7 @@
 import { ApiError } from '../common/errors.ts';
 
+/** Holds the densest arguments of 1 MiB. */
+const HEAVIEST = 48 * 2 ** 20;
 const FULL = 128 * 2 ** 20;
 
 /** Once the node is full, a request lighter than this is still let in, up to the reserve. */
@@ -30,7 +32,7 @@ export class Room {
   enter(json: Buffer) {
     if (json.length < SMALL_BYTES) return undefined;
     const weight = weigh(json);
-    if (weight > FULL) throw new ApiError('TOO_LARGE', 'The request holds too many JSON values.');
+    if (weight > HEAVIEST) throw new ApiError('TOO_LARGE', 'The request holds too many JSON values.');
     if (this.#taken + weight > (weight < MODEST ? WITH_RESERVE : FULL)) {
       throw new ApiError('UNAVAILABLE', 'Too many large requests are being served. Try again shortly.');
     }

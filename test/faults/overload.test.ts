@@ -74,6 +74,8 @@ describe.runIf(POSTGRES)('one agent cannot starve another, or hold up a stop', (
     const { sql, modest, flood, stop } = await scene();
     const floods = await holding(sql, 'lock table yells', async () => {
       const floods = Array.from({ length: 300 }, () => flood.send('{ yells { nodes { id } } }'));
+      // Answered once the node has taken all of the flood.
+      await flood.send('subscription { pauseAll { paused } }');
       await expect.poll(() => blocked(sql), PATIENCE).toBeGreaterThan(0);
       expect(await modest.tries('search')).toBe('ALLOW');
       expect(codeOf(await stop())).toBe('OK');

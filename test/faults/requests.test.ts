@@ -8,7 +8,7 @@ import { PATIENCE } from './kit/servers.ts';
 const nested = (depth) => `${'['.repeat(depth)}${']'.repeat(depth)}`;
 
 /** The oversized one, and those below 4 MiB that take up to 30 times their size once parsed. */
-const VALUES = [`"${'a'.repeat(5 * MIB)}"`, nested(2_000_000), nested(1_000_000), `[${'{},'.repeat(1_000_000)}{}]`];
+const VALUES = [`"${'a'.repeat(5 * MIB)}"`, nested(2_000_000), nested(500_000), `[${'{},'.repeat(400_000)}{}]`];
 
 const payloadOf = ({ sessionId }, value) =>
   `{"query":"mutation($input: CheckInput!) { check(input: $input) { outcome } }",
@@ -49,20 +49,20 @@ test('oversized, deep and chunked requests, many at once, are refused within a h
   for (const value of VALUES) {
     const payload = payloadOf(agent, value);
     const body = Buffer.from(payload);
-    const sockets = await parallel(8, () => bareSocket(agent));
+    const sockets = await parallel(12, () => bareSocket(agent));
     const [overHttp, overSockets, ordinary] = await Promise.all([
-      parallel(16, (i) => post(i % 4 < 2 ? agent : stranger, body, i % 2 === 0)),
-      parallel(8, (i) => overSocket(sockets[i], payload)),
-      agent.tries('search', { text: 'word '.repeat(2000) }),
+      parallel(24, (i) => post(i % 4 < 2 ? agent : stranger, body, i % 2 === 0)),
+      parallel(12, (i) => overSocket(sockets[i], payload)),
+      agent.run('{ viewer { role } }'.padEnd(10_000)),
     ]);
     expect(['TOO_LARGE', 'UNAVAILABLE', 'UNAUTHENTICATED', 'CUT_OFF']).toEqual(
       expect.arrayContaining([...overHttp, ...overSockets]),
     );
-    expect(ordinary).toBe('ALLOW');
+    expect(ordinary).toEqual({ role: 'AGENT' });
     for (const socket of sockets) socket.terminate();
   }
 
   await expect.poll(async () => (await memory()) - before, PATIENCE).toBeLessThan(20 * MIB);
-  expect(await post(agent, Buffer.from(payloadOf(agent, nested(1_000_000))), true)).toBe('TOO_LARGE');
+  expect(await post(agent, Buffer.from(payloadOf(agent, nested(500_000))), true)).toBe('TOO_LARGE');
   expect(await agent.tries('search', { text: 'word '.repeat(200_000) })).toBe('ALLOW');
 });
