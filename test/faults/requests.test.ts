@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, test } from 'vitest';
-import { Client, parallel } from '../kit/index.ts';
+import { Client, POSTGRES, parallel, tally } from '../kit/index.ts';
 import { bareSocket, MIB, measuredNode } from './kit/scene.ts';
-import { PATIENCE } from './kit/servers.ts';
+import { connect, holding, PATIENCE } from './kit/servers.ts';
 
 const nested = (depth) => `${'['.repeat(depth)}${']'.repeat(depth)}`;
 
@@ -65,4 +65,20 @@ test('oversized, deep and chunked requests, many at once, are refused within a h
   await expect.poll(async () => (await memory()) - before, PATIENCE).toBeLessThan(20 * MIB);
   expect(await post(agent, Buffer.from(payloadOf(agent, nested(500_000))), true)).toBe('TOO_LARGE');
   expect(await agent.tries('search', { text: 'word '.repeat(200_000) })).toBe('ALLOW');
+});
+
+test.runIf(POSTGRES)('deep requests without a valid key cannot pile up while the database is slow', async () => {
+  const { installation, admin, server } = await measuredNode();
+  const stranger = new Client(server.url, 'not-a-key');
+  // Each takes about 30 MiB once parsed, and three fit at a time.
+  const body = Buffer.from(payloadOf({}, nested(500_000)));
+  const heard = [];
+  const { answered } = await holding(connect(installation.databaseUrl), 'lock table api_keys', async () => {
+    const answered = parallel(30, async (i) => heard.push(await post(stranger, body, i % 2 === 0)));
+    await expect.poll(() => heard.length, PATIENCE).toBeGreaterThanOrEqual(27);
+    return { answered };
+  });
+  await answered;
+  expect(tally(heard)).toEqual({ UNAVAILABLE: 27, UNAUTHENTICATED: 3 });
+  expect(await admin.run('{ viewer { role } }')).toEqual({ role: 'ADMIN' });
 });
