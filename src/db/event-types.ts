@@ -66,11 +66,23 @@ export const EVENT_TYPES = {
   CHANNEL_DELETED: 'A notification channel was deleted.',
   RULE_CREATED: 'A rule was created.',
   RULE_CHANGED: 'A rule has a new version.',
+  JUDGEMENT_FAILED: 'A judged rule got no verdict on a call. Logged once in its cooldown.',
+  MODEL_SET: "The organization's model was set or changed.",
+  MODEL_REMOVED: "The organization's model was removed.",
+  CONVERSATION_PROGRESSED: 'A conversation with the configuration agent has a new step.',
   ALERT_ACKNOWLEDGED: 'A person acknowledged an alert.',
+  PROPOSAL_CREATED: 'A change of policy was proposed.',
+  PROPOSAL_APPROVED: 'A person approved a proposal.',
+  PROPOSAL_REJECTED: 'A person rejected a proposal.',
   FLOW_POLICY_CHANGED: 'The flow policy has a new version.',
   FLOW_POLICY_REFUSED: 'A change to the flow policy was invalid or failed a test, and did not take effect.',
   FLOW_BATTERY_SET: "One of the organization's own batteries was added or replaced.",
   FLOW_BATTERY_DELETED: "One of the organization's own batteries was deleted.",
+  GITHUB_CONNECTED: 'GitHub sync was switched on, or given other settings.',
+  GITHUB_DISCONNECTED: 'GitHub sync was switched off.',
+  GITHUB_PULL_REQUEST_OPENED: 'A change to the flow policy opened a pull request.',
+  GITHUB_COMMIT_HELD: 'A merge changes a credential or where one is sent, and waits for a person.',
+  GITHUB_COMMIT_ACCEPTED: 'A person accepted a held merge.',
 } as const;
 
 export type EventType = keyof typeof EVENT_TYPES;

@@ -8,6 +8,7 @@ import { displayName, text, validate } from '../../common/validate.ts';
 import type { Db } from '../../db/database.ts';
 import { type Ask, type Binding, FlowError, type FlowPolicy, parseTest, runTest } from '../../engine/flow/index.ts';
 import { credentials } from '../credentials/tables.ts';
+import { githubSyncs } from '../github/tables.ts';
 import { readOrganization } from '../organizations/store.ts';
 import { plainText } from '../versions/diff.ts';
 import { blocking, type Means, missingOf, noCommand } from './batteries.ts';
@@ -26,10 +27,12 @@ export interface Surroundings extends Means {
   active: FlowPolicyVersion;
   /** The organization's own batteries. */
   custom: readonly NamedSource[];
+  /** GitHub sync is on, so a change goes by pull request. */
+  synced: boolean;
 }
 
 export async function readSurroundings(db: Db, organizationId: string): Promise<Surroundings> {
-  const [active, { internalDomains }, custom, stored] = await Promise.all([
+  const [active, { internalDomains }, custom, stored, syncs] = await Promise.all([
     activeVersion({ db, organizationId }),
     readOrganization(db, organizationId),
     db
@@ -42,8 +45,9 @@ export async function readSurroundings(db: Db, organizationId: string): Promise<
       .from(credentials)
       .where(eq(credentials.organizationId, organizationId))
       .orderBy(credentials.name),
+    db.$count(githubSyncs, eq(githubSyncs.organizationId, organizationId)),
   ]);
-  return { active, internalDomains, custom, credentials: stored.map(({ name }) => name) };
+  return { active, internalDomains, custom, credentials: stored.map(({ name }) => name), synced: syncs > 0 };
 }
 
 /** Shipped batteries come last, so one that an upgrade brings does not replace an organization's own. */
@@ -105,19 +109,37 @@ function authorizeRoutes(caller: Caller, policy: FlowPolicy, { active, internalD
   );
 }
 
+export interface TestOutcome {
+  name: string;
+  /** Null if it passed. */
+  failure: string | null;
+}
+
+/** It may quote a test's arguments, in which JSON escapes can spell what PostgreSQL does not store. */
+const storable = async ({ message }: FlowError) =>
+  (await maskText(message)).slice(0, 4000).replaceAll('\0', '').toWellFormed();
+
 async function runTests(policy: FlowPolicy, tests: readonly NamedSource[], ask: Ask) {
   const deadline = AbortSignal.timeout(TESTS_DEADLINE_MS);
   const askInTime: Ask = async (question) => {
     if (deadline.aborted) throw new Error('The tests have taken more than a minute.');
     return ask(question);
   };
-  for (const test of tests.map(({ name, source }) => parseTest({ path: name, text: source }))) {
-    const result = await runTest(policy, test, askInTime);
-    if (result.status !== 'passed') throw new FlowError(result, result.reason);
+  const outcomes: TestOutcome[] = [];
+  for (const { name, source } of tests) {
+    const result = await runTest(policy, parseTest({ path: name, text: source }), askInTime);
+    outcomes.push({
+      name,
+      failure: result.status === 'passed' ? null : await storable(new FlowError(result, result.reason)),
+    });
   }
+  return outcomes;
 }
 
-export type Verdict = { error: null; content: FlowContent; policy: FlowPolicy } | { error: string };
+export type Verdict = { tests: TestOutcome[] } & (
+  | { error: null; content: FlowContent; policy: FlowPolicy }
+  | { error: string }
+);
 
 /**
  * Loads a draft and runs its tests, which ask the policy's externals. It stores nothing, and belongs outside the lock.
@@ -133,11 +155,11 @@ export async function validateDraft(
     const content = contentOf(draft, around);
     const policy = { ...compile(content), host: { internalDomains: around.internalDomains } };
     authorizeRoutes(caller, policy, around);
-    await runTests(policy, content.tests, asker(policy));
-    return { error: null, content, policy };
+    const tests = await runTests(policy, content.tests, asker(policy));
+    const error = tests.find(({ failure }) => failure)?.failure;
+    return error ? { error, tests } : { error: null, content, policy, tests };
   } catch (error) {
     if (!(error instanceof FlowError)) throw error;
-    // It may quote a test's arguments, in which JSON escapes can spell what PostgreSQL does not store.
-    return { error: (await maskText(error.message)).slice(0, 4000).replaceAll('\0', '').toWellFormed() };
+    return { error: await storable(error), tests: [] };
   }
 }

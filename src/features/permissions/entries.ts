@@ -1,6 +1,8 @@
-import type { Effect, Permission, Row, Tier } from '../../engine/grid.ts';
-import { MASTER, overrideOf, tierPermission } from '../../engine/grid.ts';
-import type { EntryKind, EntryValues } from './tables.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { indexBy } from '../../common/maps.ts';
+import type { Effect, Permission, Row, Tier, ToolSettings } from '../../engine/grid.ts';
+import { MASTER, overrideOf, tierPermission, UNASSIGNED } from '../../engine/grid.ts';
+import type { EntryKind, EntryValues, GridChange } from './tables.ts';
 
 /** The subject of the grid's versions. */
 export const GRID = 'permissions';
@@ -21,6 +23,28 @@ export const edit = <K extends EntryKind>(kind: K, key: string, value: EntryValu
   key,
   value,
 });
+
+export type Address = Pick<Edit, 'agentId' | 'kind' | 'key'>;
+
+export const addressOf = ({ agentId, kind, key }: Address) => `${agentId} ${kind} ${key}`;
+
+/** What the edits change. Of two edits to one entry the later counts. */
+export function changesBy(edits: readonly Edit[], entries: readonly Entry[]) {
+  const current = indexBy(entries, addressOf);
+  return [...indexBy(edits, addressOf)]
+    .map(
+      ([address, { value, ...rest }]): GridChange => ({
+        ...rest,
+        before: current.get(address)?.value ?? null,
+        after: value,
+      }),
+    )
+    .filter(({ before, after }) => !isDeepStrictEqual(before, after));
+}
+
+/** The entries as the edits would leave them. */
+export const withEdits = (entries: readonly Entry[], edits: readonly Edit[]) =>
+  [...indexBy([...entries, ...edits], addressOf).values()].filter(({ value }) => value !== null) as Entry[];
 
 export const BUILT_IN_WORKFLOWS = new Map([
   [MASTER, 'Run the assistant'],
@@ -50,11 +74,27 @@ export function tierEdits(agentId: string, row: Row, tier: Tier, workflows: Iter
   return [edit('TIER', '', tier === 'CUSTOM' ? null : { tier }, agentId), ...cells];
 }
 
+/** Setting a cell makes the tier CUSTOM. Null goes back to inheriting. */
+export function cellEdits(
+  agentId: string,
+  row: Row,
+  workflow: string,
+  permission: Permission | null,
+  workflows: Iterable<string>,
+) {
+  if (isDeepStrictEqual(permission, overrideOf(row, workflow))) return [];
+  return [...tierEdits(agentId, row, 'CUSTOM', workflows), edit('OVERRIDE', workflow, permission, agentId)];
+}
+
+/** An unassigned tool that is on needs no entry. */
+export const toolEdit = (name: string, settings: ToolSettings) =>
+  edit('TOOL', name, isDeepStrictEqual(settings, UNASSIGNED) ? null : settings);
+
 export const describePermission = ({ effect, limit }: Permission) =>
   limit ? `LIMIT ${limit.max} per ${limit.windowSeconds} s` : effect;
 
 /** An entry as lines for people. */
-export function describeEntry({ kind, key, value }: Entry, handle: string): string[] {
+function describeEntry({ kind, key, value }: Entry, handle: string): string[] {
   switch (kind) {
     case 'WORKFLOW':
       return [`workflow ${key}: ${value.name}`];
@@ -75,4 +115,18 @@ export function describeEntry({ kind, key, value }: Entry, handle: string): stri
     case 'SWITCH':
       return [`agent ${handle} tool ${key}: off`];
   }
+}
+
+export function describeChanges(changes: readonly GridChange[], handleOf: (agentId: string) => string | undefined) {
+  const lines = changes.flatMap((change) => {
+    const describe = (value: GridChange['after']) =>
+      value ? describeEntry({ ...change, value } as Entry, handleOf(change.agentId) ?? '') : [];
+    const [before, after] = [describe(change.before), describe(change.after)];
+    return [
+      ...before.filter((line) => !after.includes(line)).map((line) => `- ${line}`),
+      ...after.filter((line) => !before.includes(line)).map((line) => `+ ${line}`),
+    ];
+  });
+  // A condition or an argument's name must not pass for a line of its own.
+  return lines.map((line) => line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')).join('\n');
 }

@@ -31,11 +31,14 @@ function compiledOnUse(source: string): Condition {
   };
 }
 
+const WORKFLOW_KINDS = ['WORKFLOW', 'DEFAULT', 'CEILINGS'];
+
+export const readWorkflows = async (source: GridSource) =>
+  workflowsIn(await readEntries(source, (t) => and(eq(t.agentId, ''), among(t.kind, WORKFLOW_KINDS))));
+
 /** The built-in workflows first, then the added ones by key. */
-export async function readWorkflows(source: GridSource): Promise<Workflows> {
-  const entries = await readEntries(source, (t) =>
-    and(eq(t.agentId, ''), among(t.kind, ['WORKFLOW', 'DEFAULT', 'CEILINGS'])),
-  );
+export function workflowsIn(all: readonly Entry[]): Workflows {
+  const entries = all.filter(({ kind }) => WORKFLOW_KINDS.includes(kind));
   const keys = [...BUILT_IN_WORKFLOWS.keys(), ...entries.map(({ key }) => key).sort()];
   const workflows = new Map(
     keys.map((key): [string, Workflow] => [key, { key, name: key, default: DENY, ceilings: [] }]),
@@ -64,9 +67,12 @@ export function requireWorkflow(workflows: Workflows, key: string, field = 'work
 }
 
 /** Looks up the row of each of these agents. */
-export async function readRows(source: GridSource, agentIds: readonly string[]) {
+export const readRows = async (source: GridSource, agentIds: readonly string[]) =>
+  rowsIn(await readEntries(source, (t) => among(t.agentId, agentIds)));
+
+export function rowsIn(entries: readonly Entry[]) {
   const rows = new Map<string, Row>();
-  for (const { kind, agentId, key, value } of await readEntries(source, (t) => among(t.agentId, agentIds))) {
+  for (const { kind, agentId, key, value } of entries) {
     const row = getOrCreate(rows, agentId, emptyRow);
     if (kind === 'TIER') row.tier = value.tier;
     if (kind === 'OVERRIDE') row.overrides.set(key, value);
@@ -77,5 +83,8 @@ export async function readRows(source: GridSource, agentIds: readonly string[]) 
 
 export async function readToolSettings(source: GridSource, names: readonly string[]) {
   const entries = await readEntries(source, (t) => and(eq(t.agentId, ''), eq(t.kind, 'TOOL'), among(t.key, names)));
-  return new Map(entries.map(({ key, value }) => [key, value as ToolSettings]));
+  return toolsIn(entries);
 }
+
+export const toolsIn = (entries: readonly Entry[]) =>
+  new Map(entries.flatMap(({ kind, key, value }): [string, ToolSettings][] => (kind === 'TOOL' ? [[key, value]] : [])));

@@ -1,22 +1,17 @@
-import { isDeepStrictEqual } from 'node:util';
 import { and, asc, eq, gt, sql } from 'drizzle-orm';
 import type { Actor } from '../../auth/caller.ts';
-import { distinct, indexBy } from '../../common/maps.ts';
+import { distinct } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import type { Event } from '../../db/tables.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { agents } from '../agents/tables.ts';
 import { history, type Revision } from '../versions/store.ts';
 import { versions } from '../versions/tables.ts';
-import { type Edit, GRID } from './entries.ts';
+import { type Address, changesBy, type Edit, GRID } from './entries.ts';
 import { readEntries } from './read.ts';
 import { type GridChange, gridChanges, gridEntries } from './tables.ts';
 
 export const gridHistory = history('PermissionsVersion', versions);
-
-type Address = Pick<Edit, 'agentId' | 'kind' | 'key'>;
-
-const addressOf = ({ agentId, kind, key }: Address) => `${agentId} ${kind} ${key}`;
 
 function at(addresses: readonly Address[]) {
   const column = (name: keyof Address) => sql`${sql.param(addresses.map((address) => address[name]))}::text[]`;
@@ -32,16 +27,7 @@ export const gridChangesIn = (event: Event) =>
 export async function editGrid(tx: Transaction, author: Actor, edits: readonly Edit[], revision: Revision = {}) {
   const { organizationId } = tx;
   const base = await gridHistory.base(tx, GRID, revision);
-  const current = indexBy(await readEntries(tx, () => at(edits)), addressOf);
-  const changes = [...indexBy(edits, addressOf)]
-    .map(
-      ([address, { value, ...rest }]): GridChange => ({
-        ...rest,
-        before: current.get(address)?.value ?? null,
-        after: value,
-      }),
-    )
-    .filter(({ before, after }) => !isDeepStrictEqual(before, after));
+  const changes = changesBy(edits, await readEntries(tx, () => at(edits)));
   if (base && changes.length === 0) return base;
 
   const version = await gridHistory.add(tx, { subject: GRID, base, author, note: revision.note }, {});

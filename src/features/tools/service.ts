@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
 import { and, eq, isNotNull, isNull, not, or, type SQL, sql } from 'drizzle-orm';
 import { z } from 'zod';
+import type { Actor } from '../../auth/caller.ts';
 import { differences } from '../../common/differences.ts';
 import { ApiError, badInput, notFound } from '../../common/errors.ts';
 import { distinct, indexBy, present } from '../../common/maps.ts';
@@ -8,7 +8,7 @@ import { TOOL_NAME } from '../../common/names.ts';
 import { identifier, type Maybe, optional, remark, text, validate } from '../../common/validate.ts';
 import { among } from '../../db/columns.ts';
 import type { Transaction } from '../../db/transaction.ts';
-import { UNASSIGNED } from '../../engine/grid.ts';
+import { type ToolSettings, UNASSIGNED, type Workflows } from '../../engine/grid.ts';
 import { offeredWorkflows } from '../../engine/offers.ts';
 import { batched } from '../../service/batched.ts';
 import { change } from '../../service/change.ts';
@@ -17,7 +17,7 @@ import type { Context } from '../../service/context.ts';
 import { agentFacts } from '../../service/facts.ts';
 import type { PageArgs } from '../../service/paging.ts';
 import { requireAgent } from '../agents/store.ts';
-import { edit } from '../permissions/entries.ts';
+import { edit, toolEdit } from '../permissions/entries.ts';
 import { readToolSettings, readWorkflows, requireWorkflow } from '../permissions/read.ts';
 import { editGrid } from '../permissions/store.ts';
 import { gridEntries } from '../permissions/tables.ts';
@@ -114,6 +114,67 @@ const registrationSchema = z.object({
   ),
 });
 
+/** Checks tools to register, and gives each its entry in the grid. */
+export function registrationEdits(
+  args: { tools: readonly unknown[] },
+  workflows: Workflows,
+  settings: ReadonlyMap<string, ToolSettings>,
+) {
+  const given = validate(registrationSchema, args).tools;
+  const names = given.map(({ name }) => name);
+  return given.map(({ name, workflow, recipientArguments }, i) => {
+    if (names.indexOf(name) < i) throw badInput(`tools.${i}.name`, `${name} is listed twice`);
+    const current = settings.get(name) ?? UNASSIGNED;
+    const declared = recipientArguments ?? current.recipientArguments;
+    return edit('TOOL', name, {
+      workflow: requireWorkflow(workflows, workflow, `tools.${i}.workflow`).key,
+      recipientArguments: declared?.length ? declared : null,
+      enabled: current.enabled,
+    });
+  });
+}
+
+/** Lists the tools that are new, and adopts those that were only discovered. */
+export async function enlistTools(
+  tx: Transaction,
+  actor: Actor,
+  given: readonly { name: string; description?: string | undefined }[],
+) {
+  const rows = await tx.db
+    .select()
+    .from(tools)
+    .where(
+      named(
+        tx,
+        given.map(({ name }) => name),
+      ),
+    );
+  const known = indexBy(rows, ({ name }) => name);
+  const updates: Promise<unknown>[] = [];
+  const registered = given.map(({ name, description }) => {
+    const tool = known.get(name);
+    if (!tool) return addTool(tx, actor, { name, description: description ?? null, discovered: false });
+    const changes = differences(tool, { description, discovered: false });
+    if (!changes) return tool;
+    tx.record({
+      type: 'TOOL_UPDATED',
+      actor,
+      subjectId: tool.id,
+      before: changes.before,
+      after: { name, ...changes.after },
+    });
+    updates.push(
+      tx.db
+        .update(tools)
+        .set(changes.after)
+        .where(named(tx, [name])),
+    );
+    return { ...tool, ...changes.after };
+  });
+  await Promise.all(updates);
+  return registered;
+}
+
 export async function registerTools(ctx: Context, args: Revision & { tools: readonly unknown[] }) {
   const { actor } = ctx.caller;
   const note = await remark(args.note, 'note');
@@ -123,46 +184,9 @@ export async function registerTools(ctx: Context, args: Revision & { tools: read
     }
     const given = validate(registrationSchema, args).tools;
     const names = given.map(({ name }) => name);
-    const [workflows, settings, rows] = await Promise.all([
-      readWorkflows(tx),
-      readToolSettings(tx, names),
-      tx.db.select().from(tools).where(named(tx, names)),
-    ]);
-
-    const edits = given.map(({ name, workflow, recipientArguments }, i) => {
-      if (names.indexOf(name) < i) throw badInput(`tools.${i}.name`, `${name} is listed twice`);
-      const current = settings.get(name) ?? UNASSIGNED;
-      const declared = recipientArguments ?? current.recipientArguments;
-      return edit('TOOL', name, {
-        workflow: requireWorkflow(workflows, workflow, `tools.${i}.workflow`).key,
-        recipientArguments: declared?.length ? declared : null,
-        enabled: current.enabled,
-      });
-    });
-
-    const known = indexBy(rows, ({ name }) => name);
-    const updates: Promise<unknown>[] = [];
-    const registered = given.map(({ name, description }) => {
-      const tool = known.get(name);
-      if (!tool) return addTool(tx, actor, { name, description: description ?? null, discovered: false });
-      const changes = differences(tool, { description, discovered: false });
-      if (!changes) return tool;
-      tx.record({
-        type: 'TOOL_UPDATED',
-        actor,
-        subjectId: tool.id,
-        before: changes.before,
-        after: { name, ...changes.after },
-      });
-      updates.push(
-        tx.db
-          .update(tools)
-          .set(changes.after)
-          .where(named(tx, [name])),
-      );
-      return { ...tool, ...changes.after };
-    });
-    await Promise.all(updates);
+    const [workflows, settings] = await Promise.all([readWorkflows(tx), readToolSettings(tx, names)]);
+    const edits = registrationEdits(args, workflows, settings);
+    const registered = await enlistTools(tx, actor, given);
     await editGrid(tx, actor, edits, { ...args, note });
     return registered;
   });
@@ -227,10 +251,9 @@ export const acceptToolChange = (ctx: Context, args: { tool: string; digest: str
     return { ...tool, ...changes };
   });
 
-/** An unassigned tool that is on needs no entry. */
 async function organizationSwitch(tx: Transaction, name: string, enabled: boolean) {
   const settings = { ...((await readToolSettings(tx, [name])).get(name) ?? UNASSIGNED), enabled };
-  return edit('TOOL', name, isDeepStrictEqual(settings, UNASSIGNED) ? null : settings);
+  return toolEdit(name, settings);
 }
 
 export async function setToolEnabled(

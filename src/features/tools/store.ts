@@ -20,11 +20,11 @@ export function addTool(
   return tool;
 }
 
-export const named = (tx: Transaction, names: readonly string[]) =>
+export const named = (tx: Pick<Transaction, 'organizationId'>, names: readonly string[]) =>
   and(eq(tools.organizationId, tx.organizationId), among(tools.name, names));
 
 /** By its id, else by its name: an agent can list a tool under any name, but cannot choose an id. */
-export async function requireTool(tx: Transaction, reference: string) {
+export async function requireTool(tx: Pick<Transaction, 'db' | 'organizationId'>, reference: string) {
   const [tool] = await tx.db
     .select()
     .from(tools)

@@ -1,21 +1,20 @@
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { authorize } from '../../../auth/caller.ts';
 import { ApiError, badInput } from '../../../common/errors.ts';
 import { displayName, type Maybe, remark, text, validate, wholeNumber } from '../../../common/validate.ts';
 import type { Transaction } from '../../../db/transaction.ts';
 import { compileCondition } from '../../../engine/conditions.ts';
-import { type Effect, type Limit, overrideOf, type Permission, type Tier } from '../../../engine/grid.ts';
+import type { Effect, Limit, Permission, Tier, Workflows } from '../../../engine/grid.ts';
 import { change } from '../../../service/change.ts';
 import type { Context } from '../../../service/context.ts';
 import { requireAgent } from '../../agents/store.ts';
 import type { Revision } from '../../versions/store.ts';
-import { type Edit, edit, GRID, tierEdits, workflowEdits } from '../entries.ts';
+import { cellEdits, type Edit, edit, GRID, tierEdits, workflowEdits } from '../entries.ts';
 import { readRows, readWorkflows, requireWorkflow } from '../read.ts';
 import { editGrid, editsBackTo, gridHistory } from '../store.ts';
 
 const MAX_WORKFLOWS = 100;
-const MAX_CEILINGS = 200;
+export const MAX_CEILINGS = 200;
 
 interface PermissionInput {
   effect: Effect;
@@ -28,7 +27,7 @@ interface CeilingInput {
   when?: Maybe<string>;
 }
 
-function cleanPermission({ effect, limit }: PermissionInput, field = 'permission'): Permission {
+export function cleanPermission({ effect, limit }: PermissionInput, field = 'permission'): Permission {
   if ((effect === 'LIMIT') !== Boolean(limit)) throw badInput(`${field}.limit`, 'is required for, and only for, LIMIT');
   if (effect !== 'LIMIT') return { effect };
   const max = validate(wholeNumber(0, 1e9), limit?.max, `${field}.limit.max`);
@@ -54,16 +53,17 @@ const workflowSchema = z.object({
   name: displayName,
 });
 
-export const addWorkflow = (ctx: Context, args: Revision & { key: string; name: string }) =>
-  revise(ctx, args, async (tx) => {
-    const { key, name } = validate(workflowSchema, args);
-    const workflows = await readWorkflows(tx);
-    if (workflows.has(key)) throw new ApiError('CONFLICT', `The workflow ${key} exists already.`, 'key');
-    if (workflows.size >= MAX_WORKFLOWS) throw new ApiError('TOO_LARGE', `There can be ${MAX_WORKFLOWS} workflows.`);
-    return workflowEdits(key, name, 'DENY');
-  });
+export function newWorkflowEdits(workflows: Workflows, given: { key: string; name: string }) {
+  const { key, name } = validate(workflowSchema, given);
+  if (workflows.has(key)) throw new ApiError('CONFLICT', `The workflow ${key} exists already.`, 'key');
+  if (workflows.size >= MAX_WORKFLOWS) throw new ApiError('TOO_LARGE', `There can be ${MAX_WORKFLOWS} workflows.`);
+  return workflowEdits(key, name, 'DENY');
+}
 
-function cleanCeiling(given: CeilingInput, field: string) {
+export const addWorkflow = (ctx: Context, args: Revision & { key: string; name: string }) =>
+  revise(ctx, args, async (tx) => newWorkflowEdits(await readWorkflows(tx), args));
+
+export function cleanCeiling(given: CeilingInput, field: string) {
   const when = validate(text(4096).trim().nullish(), given.when, `${field}.when`) || null;
   if (when) compileCondition(when, `${field}.when`);
   return { permission: cleanPermission(given.permission, `${field}.permission`), when };
@@ -104,8 +104,7 @@ export const setAgentPermission = (
     const permission = args.permission ? cleanPermission(args.permission) : null;
     const { id, row, workflows } = await readAgentRow(ctx, tx, args.agentId);
     const { key } = requireWorkflow(workflows, args.workflow);
-    if (isDeepStrictEqual(permission, overrideOf(row, key))) return [];
-    return [...tierEdits(id, row, 'CUSTOM', workflows.keys()), edit('OVERRIDE', key, permission, id)];
+    return cellEdits(id, row, key, permission, workflows.keys());
   });
 
 export const setAgentTier = (ctx: Context, args: Revision & { agentId: string; tier: Tier }) =>

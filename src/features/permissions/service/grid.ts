@@ -12,7 +12,7 @@ import type { Context } from '../../../service/context.ts';
 import { mapPage, type PageArgs, pageOfList } from '../../../service/paging.ts';
 import { type Agent, agents } from '../../agents/tables.ts';
 import { type Version, versions } from '../../versions/tables.ts';
-import { describeEntry, type Edit, type Entry, GRID } from '../entries.ts';
+import { describeChanges, type Edit, type Entry, GRID } from '../entries.ts';
 import { type Filter, type GridSource, readEntries, readRows, readWorkflows } from '../read.ts';
 import { type GridChange, gridChanges } from '../tables.ts';
 
@@ -152,15 +152,5 @@ export async function gridDiff(ctx: Context, { number }: Version) {
   const changes = await changesOf(ctx, number);
   const ids = distinct(changes.flatMap(({ agentId }) => agentId || []));
   const named = indexBy(await Promise.all(ids.map((id) => gridAgents.get(ctx, id))), ({ id }) => id);
-  const lines = changes.flatMap((change) => {
-    const describe = (value: GridChange['after']) =>
-      value ? describeEntry({ ...change, value } as Entry, named.get(change.agentId)?.handle ?? '') : [];
-    const [before, after] = [describe(change.before), describe(change.after)];
-    return [
-      ...before.filter((line) => !after.includes(line)).map((line) => `- ${line}`),
-      ...after.filter((line) => !before.includes(line)).map((line) => `+ ${line}`),
-    ];
-  });
-  // A condition or an argument's name must not pass for a line of its own.
-  return lines.map((line) => line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')).join('\n');
+  return describeChanges(changes, (id) => named.get(id)?.handle);
 }
