@@ -21,7 +21,7 @@ const layers = {
 };
 const paths = Object.values(layers);
 /** The features that may use other features' services. */
-const orchestrators = ['^src/features/(gateway|github|proposals|mail|mail-sending)/'];
+const orchestrators = ['^src/features/(assistant|gateway|github|proposals|mail|mail-sending)/'];
 const client = '^src/client/';
 
 /** All that the engine may use from outside src/: pure computation. */

@@ -10,10 +10,15 @@ import type { Config } from './config.ts';
 import { openDatabase } from './db/database.ts';
 import { Ledger } from './db/ledger.ts';
 import { announceExpiries } from './features/approvals/store.ts';
+import { Turns } from './features/assistant/turns.ts';
 import { startRetention } from './features/audit/retention.ts';
 import { findSecret } from './features/credentials/secret.ts';
 import { Vault } from './features/credentials/vault.ts';
 import { closeGateway } from './features/gateway/service/watch.ts';
+import { startGitHubSync } from './features/github/service/poller.ts';
+import { openPullRequest } from './features/github/service/pulls.ts';
+import { WEBHOOK_PATH } from './features/github/service/webhook.ts';
+import { startJudge } from './features/judging/judge.ts';
 import { Authenticator } from './features/keys/authenticator.ts';
 import { createSignIn } from './features/keys/sign-in.ts';
 import { startCourier } from './features/notifications/courier.ts';
@@ -26,6 +31,7 @@ import { Executor } from './graphql/executor.ts';
 import { createMcpEndpoint } from './mcp/endpoint.ts';
 import { schema } from './schema.ts';
 import type { Api } from './server/api.ts';
+import { createGitHubWebhook } from './server/github-webhook.ts';
 import { createGraphqlHandler } from './server/graphql-http.ts';
 import { listen } from './server/listener.ts';
 import { sendText, serveMetrics, serveReadiness } from './server/operations.ts';
@@ -59,9 +65,12 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
   const upstreams = new Upstreams({ db, ledger, outbound, vault, logger });
   if (config.mcpFile) await upstreams.startPrograms(config.mcpFile, owner.id);
   const stopCourier = startCourier({ db, vault, outbound }, ledger, logger);
+  const stopJudge = startJudge({ db, vault, outbound }, ledger, logger);
   const gate = new Gate(ledger, logger, metrics, { db, vault, outbound });
   const streams = new Streams(database, ledger, logger, metrics);
-  const services = { db, ledger, gate, streams, outbound, vault, upstreams };
+  const turns = new Turns(db, ledger, logger);
+  const services = { turns, db, ledger, gate, streams, outbound, vault, upstreams, openPullRequest };
+  const stopSync = startGitHubSync(services, (err) => logger.warn({ err }, 'GitHub sync failed'));
   const api: Api = {
     executor: new Executor(schema, services, errorPresenter(logger, metrics)),
     authenticator: new Authenticator(db, config.oidc && (await createSignIn(db, config.oidc, logger))),
@@ -86,6 +95,7 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     paths: new Map<string, RequestListener>([
       ['/graphql', createGraphqlHandler(api, schema, config.corsOrigins)],
       ['/mcp', createMcpEndpoint(api, services, database, config.corsOrigins)],
+      [WEBHOOK_PATH, createGitHubWebhook(services)],
       ['/healthz', (_, response) => sendText(response, 200, 'alive')],
       ['/readyz', (_, response) => serveReadiness(database, response)],
       ['/metrics', (request, response) => serveMetrics(api, metrics, request, response)],
@@ -99,7 +109,15 @@ export async function startApp(config: Config, { logger, onAdminKey, onFatal }: 
     const closed = once(server.close(), 'close');
     stopRecoveries?.();
     await closeGateway(services, GRACE_MS);
-    await Promise.all([gate.close(), stopExpiries(), stopCourier(), stopRetention()]);
+    await Promise.all([
+      gate.close(),
+      stopExpiries(),
+      stopCourier(),
+      stopJudge(),
+      turns.close(),
+      stopRetention(),
+      stopSync(),
+    ]);
     // The last batch's answers go out before their sockets close.
     await nextTurn();
     sockets.close();

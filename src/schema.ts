@@ -6,6 +6,7 @@ import './features/credentials/graphql.ts';
 import './features/notifications/graphql.ts';
 import './features/policies/graphql.ts';
 import './features/activity/graphql.ts';
+import './features/assistant/graphql.ts';
 import './features/audit/graphql.ts';
 import './features/approvals/graphql.ts';
 import './features/gateway/graphql.ts';

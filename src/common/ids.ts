@@ -48,3 +48,6 @@ export const logId = (kind: Kind, organizationId: string, sequence: number, time
 
 /** Zero, which no entry has, for what is not a log entry's id. */
 export const sequenceOf = (id: string) => Math.max(Number.parseInt(id.slice(14, 24), 32) || 0, 0);
+
+/** When a log entry was made, in milliseconds. */
+export const timeOf = (id: string) => Number.parseInt(id.slice(4, 14), 32);

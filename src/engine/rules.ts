@@ -27,6 +27,8 @@ export interface RuleFacts {
   action: RuleAction;
   appliesTo: readonly string[];
   policyId: string | null;
+  /** A model decides afterwards whether a match fires. */
+  judged?: boolean;
 }
 
 export interface Usage {
@@ -48,6 +50,15 @@ export interface Compiled {
   meter: string;
 }
 
+/** A judged rule never changes a decision: to the engine its match is only noted, and so is a doubtful one. */
+function deferred(rule: Compiled): Compiled {
+  const test: RuleCondition['test'] = (scope) => {
+    const match = rule.condition.test(scope);
+    return match === 'failed' || match;
+  };
+  return { ...rule, facts: { ...rule.facts, action: 'LOG_ONLY' }, condition: { ...rule.condition, test } };
+}
+
 /** The rules that are switched on, compiled, and sorted by the tools that they can match. */
 export class RuleSet {
   #compiled: Compiled[] | undefined;
@@ -60,7 +71,8 @@ export class RuleSet {
       const { subject, when, threshold } = facts;
       const condition = compileRuleCondition(when);
       const counted = sha256(JSON.stringify([when, threshold?.measure, threshold?.argument])).slice(0, 8);
-      return { facts, condition, moment: momentOf(condition, threshold), meter: `${subject} ${counted}` };
+      const rule = { facts, condition, moment: momentOf(condition, threshold), meter: `${subject} ${counted}` };
+      return facts.judged ? deferred(rule) : rule;
     });
     return this.#compiled;
   }

@@ -2,7 +2,9 @@ import type { Caller } from '../auth/caller.ts';
 import type { Outbound } from '../common/outbound.ts';
 import type { Db } from '../db/database.ts';
 import type { Ledger } from '../db/ledger.ts';
+import type { Turns } from '../features/assistant/turns.ts';
 import type { Vault } from '../features/credentials/vault.ts';
+import type { FlowFiles } from '../features/flow/files.ts';
 import type { Upstreams } from '../features/upstreams/upstreams.ts';
 import type { Gate } from '../gate/gate.ts';
 import type { Streams } from '../streams/streams.ts';
@@ -15,8 +17,12 @@ export interface Services {
   streams: Streams;
   outbound: Outbound;
   vault: Vault;
+  /** The configuration agent's work in the background. */
+  turns: Turns;
   /** A `ToolSource`. */
   upstreams: Upstreams;
+  /** For a flow change while GitHub sync is on. Gives the URL, or null if the branch has these files already. */
+  openPullRequest(ctx: Context, files: FlowFiles, note: string | null): Promise<string | null>;
 }
 
 /** One operation by one caller. */

@@ -4,6 +4,7 @@ import type { Event } from '../../db/tables.ts';
 import { approvalIn } from '../approvals/store.ts';
 import { interventionIn } from '../interventions/store.ts';
 import type { Action } from '../interventions/tables.ts';
+import type { LoggedFailure } from '../judging/tables.ts';
 import type { LoggedYell } from '../yells/tables.ts';
 import type { Notice } from './tables.ts';
 
@@ -69,10 +70,18 @@ function ofYell({ subjectId, after }: Event): Notice {
   };
 }
 
+const ofUnjudged = ({ subjectId, after }: Event): Notice => ({
+  type: 'judgement.failed',
+  severity: 'HIGH',
+  title: 'A rule could not have a call judged',
+  facts: { ...(after as LoggedFailure), ruleId: subjectId },
+});
+
 /** The events that people are told of. These run under the organization's lock, and do no I/O. */
 export const NOTICES: Partial<Record<EventType, (event: Event) => Notice | null>> = {
   APPROVAL_OPENED: ofApproval,
   INTERVENTION: ofIntervention,
+  JUDGEMENT_FAILED: ofUnjudged,
   YELL_CREATED: ofYell,
 };
 

@@ -6,6 +6,7 @@ import type { Db } from '../../db/database.ts';
 import { compileRuleCondition, MAX_RULE_LENGTH } from '../../engine/conditions.ts';
 import { type Measure, momentOf, refuses, type Threshold } from '../../engine/rules.ts';
 import { resolveAudience } from '../agents/store.ts';
+import { requireModel } from '../models/store.ts';
 import { policyHistory } from '../policies/store.ts';
 import { plainText } from '../versions/diff.ts';
 import { draftOf, type RuleDraft } from './store.ts';
@@ -45,6 +46,7 @@ export async function applyInput(db: Db, caller: Caller, base: RuleDraft, input:
     category: input.category ?? base.category,
     action: input.action ?? base.action,
     severity: input.severity ?? base.severity,
+    judged: input.judged ?? base.judged,
     enabled: input.enabled ?? base.enabled,
     threshold: input.threshold === undefined ? base.threshold : input.threshold && thresholdOf(input.threshold),
     policyId: input.policyId === undefined ? base.policyId : input.policyId,
@@ -58,8 +60,15 @@ const LARGEST: Record<Measure, number> = { COUNT: 1e9, TOKENS: 1e15, COST_USD: 1
 export async function checkRule(
   db: Db,
   organizationId: string,
-  { when, threshold, action, policyId, enabled }: RuleDraft,
+  { when, threshold, action, policyId, judged, enabled }: RuleDraft,
 ) {
+  if (judged) {
+    if (action === 'DENY_CALL')
+      throw badInput('action', 'cannot be DENY_CALL for a judged rule, which follows the decision');
+    if (threshold) throw badInput('threshold', 'cannot be set on a judged rule');
+    if (policyId === null) throw badInput('policyId', 'is required for a judged rule');
+    if (enabled) await requireModel(db, organizationId);
+  }
   if (momentOf(compileRuleCondition(when), threshold) === 'result' && action === 'DENY_CALL') {
     throw badInput('action', 'cannot be DENY_CALL for a rule on results, since the call has run by then');
   }

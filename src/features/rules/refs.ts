@@ -47,5 +47,6 @@ export const RULE_FIELDS = {
   },
   appliesTo: { description: 'Agent ids or handles, or "*" (the default) for all.' },
   policyId: { description: 'The written policy that it enforces. Unless that is mandatory, it cannot refuse or stop.' },
+  judged: { description: 'Whether the model reads each match against the policy afterwards; only a violation fires.' },
   enabled: { description: 'A rule that is switched off does nothing.' },
 };

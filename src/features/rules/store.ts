@@ -15,8 +15,9 @@ export const ruleHistory = history('RuleVersion', ruleVersions);
 export type RuleDraft = Omit<RuleVersion, keyof Version>;
 
 export function draftOf(rule: RuleDraft): RuleDraft {
-  const { name, category, when, threshold, action, severity, cooldownSeconds, appliesTo, policyId, enabled } = rule;
-  return { name, category, when, threshold, action, severity, cooldownSeconds, appliesTo, policyId, enabled };
+  const { name, category, when, threshold, action, severity, cooldownSeconds, appliesTo, policyId, judged, enabled } =
+    rule;
+  return { name, category, when, threshold, action, severity, cooldownSeconds, appliesTo, policyId, judged, enabled };
 }
 
 export const currentVersion = and(

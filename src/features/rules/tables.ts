@@ -20,6 +20,7 @@ export const ruleVersions = pgTable(
     /** Agent ids, or "*" alone. */
     appliesTo: jsonText<string[]>().notNull(),
     policyId: key(),
+    judged: boolean().notNull().default(false),
     enabled: boolean().notNull(),
   },
   versionKeys('rule_versions'),

@@ -16,6 +16,7 @@ export const BLANK_RULE: RuleDraft = {
   cooldownSeconds: 300,
   appliesTo: [EVERY_AGENT],
   policyId: null,
+  judged: false,
   enabled: true,
 };
 

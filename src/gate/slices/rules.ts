@@ -2,6 +2,7 @@ import { indexBy, present } from '../../common/maps.ts';
 import { type Firing, RuleSet } from '../../engine/rules.ts';
 import { nextDecisionId } from '../../features/decisions/store.ts';
 import { STATUS_AFTER } from '../../features/interventions/store.ts';
+import { queueJudgement } from '../../features/judging/store.ts';
 import { enforce, readLastFiring } from '../../features/rules/enforce.ts';
 import { readRules } from '../../features/rules/store.ts';
 import type { Batch, Slice } from '../memory.ts';
@@ -12,6 +13,10 @@ async function fire({ tx, memory }: Batch, agentId: string, decisionId: string, 
   const before = { id: agentId, status: agent.status };
   for (const firing of fired) {
     const rule = present(memory.ruleVersions.get(firing.ruleId));
+    if (rule.judged) {
+      queueJudgement(tx, { ruleId: firing.ruleId, agentId, decisionId });
+      continue;
+    }
     const key = `${agentId} ${firing.ruleId}`;
     const last = memory.lastFirings.get(key) ?? (await readLastFiring(tx, firing.ruleId, agentId));
     const intervention = await enforce(tx, rule, firing, { agent: before, decisionId, last });

@@ -32,6 +32,7 @@ const optionalFields = (t: Fields) => ({
   cooldownSeconds: t.int(RULE_FIELDS.cooldownSeconds),
   appliesTo: t.stringList(RULE_FIELDS.appliesTo),
   policyId: t.id(RULE_FIELDS.policyId),
+  judged: t.boolean(RULE_FIELDS.judged),
   enabled: t.boolean(RULE_FIELDS.enabled),
 });
 

@@ -50,6 +50,7 @@ implementVersion(RuleVersionRef, {
       ...RULE_FIELDS.policyId,
       resolve: ({ policyId }, _, ctx) => PolicyRef.find(ctx, policyId),
     }),
+    judged: t.exposeBoolean('judged', RULE_FIELDS.judged),
     enabled: t.exposeBoolean('enabled', RULE_FIELDS.enabled),
   }),
 });
