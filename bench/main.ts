@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { createInstallation, POSTGRES } from '../test/kit/processes.ts';
 
 /** `npm run bench -- NAME...` runs only some. */
-const BENCHMARKS = ['decisions', 'rules', 'broadcast', 'hook', 'policies', 'memories', 'flow', 'mcp'];
+const BENCHMARKS = ['decisions', 'rules', 'broadcast', 'hook', 'policies', 'memories', 'flow', 'mcp', 'preview'];
 
 const chosen = process.argv.slice(2);
 const unknown = chosen.find((name) => !BENCHMARKS.includes(name));

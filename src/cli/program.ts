@@ -117,7 +117,7 @@ program
   .option('--tier <tier>', 'observe, assist or act', filled)
   .action(async (options) => (await import('./hook/install.ts')).install(options));
 
-const policy = program.command('policy').description('check and test a flow policy, with no server');
+const policy = program.command('policy').description('check, test and preview a policy');
 
 policy
   .command('check')
@@ -132,6 +132,14 @@ policy
   .argument('<tests...>', '.appa files, or folders of them')
   .option('--internal-domain <domains...>', 'e-mail domains that are `internal`, if the policy names no source')
   .action(async (file, tests, options) => (await import('./policy/test.ts')).test(file, tests, options));
+
+policy
+  .command('preview')
+  .description("show which of the server's past calls a change would have decided differently")
+  .argument('<file>', 'a flow policy, or a TOML draft of grid and rule changes', filled)
+  .option('--since <time>', 'from this day (UTC) or moment on', filled)
+  .option('--json', 'print JSON, for scripts')
+  .action(async (file, options) => (await import('./policy/preview.ts')).preview(file, options));
 
 program
   .command('mcp')

@@ -125,7 +125,7 @@ function verdictOf(c: Case, { findings, approvalId, grantId }: Settlement): Verd
 const isFirstOnMeter = (draw: Draw, i: number, draws: Draw[]) =>
   draws.findIndex(({ meter }) => meter === draw.meter) === i;
 
-const STOPS = new Set<ReasonCode | undefined>([
+export const STOPS = new Set<ReasonCode | undefined>([
   'ALL_PAUSED',
   'AGENT_PAUSED',
   'AGENT_KILLED',

@@ -14,6 +14,7 @@ import type { Context } from './context.ts';
 import { keyCursor, type PageArgs, pageByRank, pageFrom, parseKeyCursor } from './paging.ts';
 
 type Condition = SQL | undefined;
+type Reader = Pick<Transaction, 'db' | 'organizationId'>;
 
 interface Definition<Row> {
   /** As in "There is no agent". */
@@ -92,7 +93,7 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
 
   const find = by('id');
 
-  async function findIn(tx: Transaction, id: string) {
+  async function findIn(tx: Reader, id: string) {
     const where = and(eq(table.organizationId, tx.organizationId), only, eq(table.id, id));
     const [row] = await tx.db.select(columns).from(table).where(where);
     return row as Row | undefined;
@@ -141,7 +142,7 @@ export function collection<Row extends { id: string }>(definition: Definition<Ro
     /** For a write, which has been authorized already. */
     findIn,
 
-    async getIn(tx: Transaction, id: string) {
+    async getIn(tx: Reader, id: string) {
       const row = await findIn(tx, id);
       if (!row) throw notFound(noun, id);
       return row;

@@ -1,10 +1,9 @@
 import { stringify } from 'csv-stringify/sync';
-import { z } from 'zod';
 import { type Connection, request } from '../../client/request.ts';
-import { SetupError } from '../../common/errors.ts';
 import { visible } from '../../common/visible.ts';
 import type { Header, Log } from '../../features/audit/format.ts';
 import { personConnection } from '../connection.ts';
+import { moment } from '../moment.ts';
 import { warn } from '../output.ts';
 import { deliver } from './deliver.ts';
 import { progress } from './progress.ts';
@@ -23,14 +22,6 @@ const PLAN = `query($log: AuditLog!, $since: DateTime, $until: DateTime) {
 const PAGE = `query($log: AuditLog!, $after: SafeInt!, $through: SafeInt!) {
   page: auditExportPage(log: $log, after: $after, through: $through) { lines through }
 }`;
-
-const momentSchema = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
-
-function moment(option: string, text: string | undefined) {
-  if (text === undefined) return undefined;
-  if (momentSchema.safeParse(text).success) return new Date(text);
-  throw new SetupError(`${option} must be a day such as 2030-01-31, or a moment such as 2030-01-31T09:00:00+01:00.`);
-}
 
 async function* pages(connection: Connection, { log, after: start, through }: Header) {
   const report = progress('Exported', through - start);

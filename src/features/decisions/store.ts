@@ -50,10 +50,15 @@ export const loggedCall = (decision: Decision): Call => ({
   secrets: decision.secrets ?? [],
 });
 
-export const endingOf = (
-  decision: Decision,
-  { status, tokens, costNanos }: Pick<CallResult, 'status' | 'tokens' | 'costNanos'>,
-): Ending => ({
+type Reported = Pick<CallResult, 'status' | 'tokens' | 'costNanos'>;
+
+export const usageOf = ({ status, tokens, costNanos }: Reported): Ending['usage'] => ({
+  failed: status === 'FAILED',
+  tokens: tokens ?? 0,
+  costUsd: (costNanos ?? 0) / NANOS_PER_USD,
+});
+
+export const endingOf = (decision: Decision, result: Reported): Ending => ({
   call: loggedCall(decision),
-  usage: { failed: status === 'FAILED', tokens: tokens ?? 0, costUsd: (costNanos ?? 0) / NANOS_PER_USD },
+  usage: usageOf(result),
 });

@@ -3,8 +3,16 @@ import { indexBy, present } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
 import type { Transaction } from '../../db/transaction.ts';
-import { type FlowPolicy, type Label, sameLabel, start, type Trajectory } from '../../engine/flow/index.ts';
+import {
+  type CallOutcome,
+  type FlowPolicy,
+  type Label,
+  sameLabel,
+  start,
+  type Trajectory,
+} from '../../engine/flow/index.ts';
 import type { Cause, SessionFlow } from '../../engine/types.ts';
+import type { CallStatus } from '../decisions/tables.ts';
 import { FLOW } from '../flow/store.ts';
 import { flowPolicyVersions } from '../flow/tables.ts';
 import { sessions } from '../sessions/tables.ts';
@@ -34,6 +42,12 @@ export async function readVersions({ db, organizationId }: Reader, ids: readonly
     .where(and(eq(flowPolicyVersions.organizationId, organizationId), among(flowPolicyVersions.id, ids)));
   return indexBy(rows, ({ id }) => id);
 }
+
+export const OUTCOMES: Record<CallStatus, CallOutcome> = {
+  SUCCEEDED: 'success',
+  FAILED: 'failure',
+  UNKNOWN: 'unknown',
+};
 
 export const freshFlow = (policy: FlowPolicy): SessionFlow => ({ number: 0, trajectory: start(policy), causes: [] });
 

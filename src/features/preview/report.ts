@@ -46,6 +46,9 @@ export interface Preview {
 const MAX_FLIPS = 500;
 const MAX_EXAMPLES = 3;
 
+/** A copy to keep. A string cut from a page of the log holds the whole page in memory. */
+export const detached = <T>(value: T): T => structuredClone(value);
+
 /** Adds up a replay in bounded memory. */
 export class Tally {
   readonly counts = { replayed: 0, flipped: 0, unlisted: 0, erased: 0, externals: 0, masked: 0, forgotten: 0 };
@@ -59,8 +62,9 @@ export class Tally {
       this.counts.unlisted++;
       return;
     }
-    const flip = getOrCreate(this.#flips, key, (): Flip => ({ ...kind, count: 0, examples: [] }));
-    if (++flip.count <= MAX_EXAMPLES) flip.examples.push(example);
+    const flip = this.#flips.get(key) ?? { ...detached(kind), count: 0, examples: [] };
+    if (flip.count === 0) this.#flips.set(detached(key), flip);
+    if (++flip.count <= MAX_EXAMPLES) flip.examples.push(detached(example));
   }
 
   fire(side: 'today' | 'draft', fired: readonly Firing[]) {

@@ -73,8 +73,8 @@ export const draftSchema = z.strictObject({
 
 export type Draft = z.infer<typeof draftSchema>;
 
-const SUBJECTS = { grid: 'permissions', rules: 'rules', flow: 'flowPolicy' } as const;
+const SCOPES = { grid: 'permissions:update', rules: 'rules:update', flow: 'flowPolicy:update' } as const;
 
-/** What it takes to read, or to change, all that a draft touches. */
-export const scopesFor = (draft: Draft, access: 'read' | 'update') =>
-  draftSchema.keyof().options.flatMap((part): Scope[] => (draft[part] ? [`${SUBJECTS[part]}:${access}`] : []));
+/** What it takes to change all that a draft touches. */
+export const scopesFor = (draft: Draft) =>
+  draftSchema.keyof().options.flatMap((part): Scope[] => (draft[part] ? [SCOPES[part]] : []));

@@ -23,6 +23,7 @@ export const proposals = pgTable(
     answeredBy: jsonText<Actor>(),
     answeredAt: time(),
     comment: text(),
+    pullRequestUrl: text(),
   },
   (t) => [
     primaryKey({ columns: [t.organizationId, t.id] }),

@@ -1,19 +1,17 @@
 import { distinct, present } from '../../common/maps.ts';
-import { type CallOutcome, FlowError, settle } from '../../engine/flow/index.ts';
+import { FlowError, settle } from '../../engine/flow/index.ts';
 import type { Verdict } from '../../engine/types.ts';
 import { nextDecisionId } from '../../features/decisions/store.ts';
 import type { CallStatus, Decision, FlowRecord } from '../../features/decisions/tables.ts';
 import { compileVersion } from '../../features/flow/compiled.ts';
 import type { FlowPolicyVersion } from '../../features/flow/tables.ts';
 import { answerAll, asker, type Reach } from '../../features/flow-sessions/externals.ts';
-import { appendStep, blame, freshFlow, readFlows, readVersions } from '../../features/flow-sessions/store.ts';
+import { appendStep, blame, freshFlow, OUTCOMES, readFlows, readVersions } from '../../features/flow-sessions/store.ts';
 import type { CallJob, Deferral } from '../jobs.ts';
 import type { Batch, Memory, Slice } from '../memory.ts';
 
 /** An annotation, members and their ids, a sanitizer, those three again, and an authority. */
 const MAX_ROUNDS = 8;
-
-const OUTCOMES: Record<CallStatus, CallOutcome> = { SUCCEEDED: 'success', FAILED: 'failure', UNKNOWN: 'unknown' };
 
 const policyOf = (memory: Memory, sessionId: string) =>
   memory.flowVersions.get(memory.sessions.get(sessionId)?.flowVersionId ?? '')?.policy;

@@ -1,5 +1,5 @@
 import { and, eq } from 'drizzle-orm';
-import { authorize, holds } from '../../../auth/caller.ts';
+import { authorize } from '../../../auth/caller.ts';
 import { ApiError, badInput } from '../../../common/errors.ts';
 import { newId } from '../../../common/ids.ts';
 import { present } from '../../../common/maps.ts';
@@ -38,15 +38,15 @@ export const listProposals = (ctx: Context, args: PageArgs & { status?: Maybe<Pr
 /** Stores a draft with its assessment. One with faults is kept too, but cannot be approved. */
 export async function createProposal(
   ctx: Context,
-  input: { title: string; rationale?: Maybe<string>; draft: unknown },
+  input: { title: string; rationale?: Maybe<string>; draft: unknown; since?: Maybe<Date> },
 ) {
   const { actor, organizationId } = ctx.caller;
   authorize(ctx.caller, 'proposals:create');
   const title = await maskText(validate(displayName, input.title, 'title'));
   const rationale = await remark(input.rationale, 'rationale');
   const draft = validate(draftSchema, input.draft, 'draft');
-  if (scopesFor(draft, 'update').length === 0) throw badInput('draft', 'needs at least one of grid, rules and flow');
-  const { base, ...assessment } = await assessDraft(ctx, draft);
+  if (scopesFor(draft).length === 0) throw badInput('draft', 'needs at least one of grid, rules and flow');
+  const { base, ...assessment } = await assessDraft(ctx, draft, input.since);
   return change(ctx, 'proposals:create', async (tx) => {
     const id = newId('Proposal');
     const content = { organizationId, id, title, rationale, draft, assessment, base, author: actor, createdAt: tx.now };
@@ -98,13 +98,19 @@ async function answer(
   return proposal as Proposal;
 }
 
+/** Only someone who could make each of its changes may answer a proposal. */
+async function answerable({ db, caller }: Context, id: string) {
+  const proposal = await proposalRows.getIn({ db, organizationId: caller.organizationId }, id);
+  const scopes = scopesFor(proposal.draft);
+  for (const scope of scopes) authorize(caller, scope);
+  return { proposal, scope: present(scopes[0]) };
+}
+
 /** Applies every part in one transaction. The draft is checked again, with the approver's scopes. */
 export async function approveProposal(ctx: Context, args: { id: string; comment?: Maybe<string> }) {
   const { actor, organizationId } = ctx.caller;
-  const proposal = await proposalRows.get(ctx, args.id);
+  const { proposal, scope } = await answerable(ctx, args.id);
   const { draft, assessment } = proposal;
-  const scopes = scopesFor(draft, 'update');
-  for (const scope of scopes) authorize(ctx.caller, scope);
   const comment = await remark(args.comment, 'comment');
   await requireCurrent({ db: ctx.db, organizationId }, proposal);
   if (assessment.faults.length > 0) throw faultsError(assessment.faults);
@@ -115,7 +121,7 @@ export async function approveProposal(ctx: Context, args: { id: string; comment?
   }
   const writeFlow = plan.flow && (await submitFlowChange(ctx, plan.flow, proposal));
   const note = noteFor(proposal);
-  return change(ctx, present(scopes[0]), async (tx) => {
+  return change(ctx, scope, async (tx) => {
     await requireCurrent(tx, await proposalRows.getIn(tx, proposal.id));
     if (draft.grid) {
       await enlistTools(tx, actor, draft.grid.tools ?? []);
@@ -128,13 +134,9 @@ export async function approveProposal(ctx: Context, args: { id: string; comment?
 }
 
 export async function rejectProposal(ctx: Context, args: { id: string; comment?: Maybe<string> }) {
-  const proposal = await proposalRows.get(ctx, args.id);
-  const scopes = scopesFor(proposal.draft, 'update');
-  // Whoever may propose may also withdraw; anyone else must be able to approve.
-  const needed = holds(ctx.caller, 'proposals:create') ? (['proposals:create'] as const) : scopes;
-  for (const scope of needed) authorize(ctx.caller, scope);
+  const { proposal, scope } = await answerable(ctx, args.id);
   const comment = await remark(args.comment, 'comment');
-  return change(ctx, present(needed[0]), async (tx) => {
+  return change(ctx, scope, async (tx) => {
     requireOpen(await proposalRows.getIn(tx, proposal.id));
     return answer(tx, ctx, proposal, 'REJECTED', comment);
   });
