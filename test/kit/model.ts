@@ -1,6 +1,8 @@
 import { expect } from 'vitest';
 import { NODES } from './index.ts';
 import { receiver } from './notifications.ts';
+import { addPolicy } from './policies.ts';
+import { createRule } from './rules.ts';
 
 export const PROVIDERS = ['ANTHROPIC', 'OPENAI_COMPATIBLE'];
 export const MODEL_KEY = 'the-key-of-the-scripted-model';

@@ -31,7 +31,10 @@ export const forTheRecord = async (text: string, max: number) => visible((await 
 const bounded =
   (send: typeof fetch): typeof fetch =>
   async (url, init) => {
-    const response = await send(url, init);
+    const response = await send(url, init).catch((error) => {
+      // The SDK would take the address guard's refusal for a lost connection, and try again.
+      throw rootCause(error) instanceof ApiError ? rootCause(error) : error;
+    });
     let left = MAX_REPLY_BYTES;
     const meter = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, stream) {
@@ -71,7 +74,7 @@ export async function askModel(means: { vault: Vault; outbound: Outbound }, mode
   const { organizationId, sealedKey } = model;
   const { system, messages, tools = [], maxOutputTokens, timeoutSeconds, retries, signal } = question;
   const apiKey = sealedKey && means.vault.open(organizationId, sealedFor(model), sealedKey);
-  const { APICallError, generateText, jsonSchema } = await import('ai');
+  const { APICallError, generateText, jsonSchema, RetryError } = await import('ai');
   globalThis.AI_SDK_LOG_WARNINGS = false;
   const timeout = AbortSignal.timeout(timeoutSeconds * 1000);
   try {
@@ -88,8 +91,9 @@ export async function askModel(means: { vault: Vault; outbound: Outbound }, mode
       // The SDK would fetch a file that a message names, and not through the organization's way out.
       experimental_download: async (files) => files.map(() => null),
     });
-  } catch (error) {
+  } catch (thrown) {
     signal.throwIfAborted();
+    const error = RetryError.isInstance(thrown) ? thrown.lastError : thrown;
     if (timeout.aborted) throw new ModelFailure(`The model did not answer in ${timeoutSeconds} seconds.`, true, false);
     const { statusCode = 0, isRetryable = false } = APICallError.isInstance(error) ? error : {};
     const { message, code = '' } = rootCause(error);
