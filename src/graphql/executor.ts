@@ -107,8 +107,8 @@ export class Executor {
   }
 
   #context(caller: Caller, signal: AbortSignal): Context {
-    const { db, ledger, gate, streams, outbound, vault, turns, upstreams } = this.services;
-    return { db, ledger, gate, streams, outbound, vault, turns, upstreams, caller, signal };
+    const { db, ledger, gate, streams, outbound, vault, turns, upstreams, openPullRequest } = this.services;
+    return { db, ledger, gate, streams, outbound, vault, turns, upstreams, openPullRequest, caller, signal };
   }
 
   #presented(result: ExecutionResult): ExecutionResult {

@@ -5,6 +5,11 @@ import { flowVersionRows } from './service/read.ts';
 
 export const FlowPolicyVersionRef = nodeRef('FlowPolicyVersion', flowVersionRows.find);
 
+export const PULL_REQUEST = {
+  nullable: true,
+  description: 'In the answer to a change while GitHub sync is on: the pull request that it opened instead of saving.',
+} as const;
+
 export const CoverageEnum = enumOf<ToolCoverage>('Coverage', 'Where the first flow rule for a tool comes from.', {
   CUSTOM_RULE: 'The root policy.',
   BATTERY_RULE: 'A battery that is in force.',

@@ -16,7 +16,7 @@ export const FLOW = 'flow';
 
 export const flowHistory = history('FlowPolicyVersion', flowPolicyVersions);
 
-export type FlowContent = Omit<FlowPolicyVersion, keyof Version>;
+export type FlowContent = Omit<FlowPolicyVersion, keyof Version | 'commit'>;
 
 /** What new sessions start with. */
 export const activeVersion = async (reader: { db: Db; organizationId: string }) =>
@@ -26,16 +26,18 @@ interface Saving {
   author: Actor;
   base?: FlowPolicyVersion;
   note: Maybe<string>;
+  commit?: string | null;
 }
 
-export async function addFlowVersion(tx: Transaction, content: FlowContent, { author, base, note }: Saving) {
-  const version = await flowHistory.add(tx, { subject: FLOW, base, author, note }, content);
+export async function addFlowVersion(tx: Transaction, content: FlowContent, saving: Saving) {
+  const { author, base, note, commit = null } = saving;
+  const version = await flowHistory.add(tx, { subject: FLOW, base, author, note }, { ...content, commit });
   tx.record({
     type: 'FLOW_POLICY_CHANGED',
     actor: author,
     subjectId: version.id,
     before: base && { version: base.number },
-    after: { version: version.number, note: version.note },
+    after: { version: version.number, note: version.note, ...(commit && { commit }) },
   });
   return version;
 }

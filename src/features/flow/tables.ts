@@ -27,6 +27,8 @@ export const flowPolicyVersions = pgTable(
     tests: jsonText<NamedSource[]>().notNull(),
     /** As they were then, so that neither an edit nor an upgrade changes what a session runs under. */
     batteries: jsonText<IncludedBattery[]>().notNull(),
+    /** The Git commit that it came from. */
+    commit: text(),
   },
   versionKeys('flow_policy_versions'),
 );

@@ -1,5 +1,6 @@
 import { builder, enumOf } from '../../../graphql/builder.ts';
 import { REVISION } from '../../versions/refs.ts';
+import { PULL_REQUEST } from '../refs.ts';
 import { deleteFlowBattery, setFlowBattery } from '../service/edits.ts';
 import { type Battery, listBatteries } from '../service/read.ts';
 import type { Need } from '../tables.ts';
@@ -31,6 +32,7 @@ const BatteryRef = builder.objectRef<Battery>('FlowBattery').implement({
     source: t.exposeString('source', { description: 'Its TOML.' }),
     shipped: t.exposeBoolean('shipped', { description: "False for the organization's own." }),
     status: t.expose('status', { type: Status, description: 'Whether it is in force.' }),
+    pullRequestUrl: t.exposeString('pullRequestUrl', PULL_REQUEST),
     needs: t.expose('needs', { type: [NeedRef], description: 'All that it needs.' }),
     missing: t.expose('missing', { type: [NeedRef], description: 'What it needs and the organization lacks.' }),
   }),

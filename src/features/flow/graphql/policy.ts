@@ -5,7 +5,7 @@ import { ToolRef } from '../../tools/refs.ts';
 import { implementVersion, revisionArgs } from '../../versions/refs.ts';
 import type { ToolCoverage } from '../coverage.ts';
 import type { Verdict } from '../draft.ts';
-import { CoverageEnum, FlowPolicyVersionRef } from '../refs.ts';
+import { CoverageEnum, FlowPolicyVersionRef, PULL_REQUEST } from '../refs.ts';
 import { restoreFlowPolicy, setFlowEnforcement, updateFlowPolicy, validateFlowPolicy } from '../service/edits.ts';
 import {
   coverageTotals,
@@ -47,6 +47,7 @@ implementVersion(FlowPolicyVersionRef, {
     source: t.exposeString('source', { description: 'The root policy, in TOML.' }),
     effectiveSource: t.exposeString('effectiveSource', EFFECTIVE),
     tests: t.expose('tests', { type: [TestRef], description: 'The tests that it passed, by name.' }),
+    commit: t.exposeString('commit', { nullable: true, description: 'The Git commit that GitHub sync took it from.' }),
     enforcedBatteries: t.stringList({
       description: 'The names of the batteries in force, in the order of their rules.',
       resolve: ({ batteries }) => batteries.filter(({ missing }) => missing.length === 0).map(({ name }) => name),
@@ -77,6 +78,7 @@ const FlowPolicyRef = builder.objectRef<FlowState>('FlowPolicy').implement({
       nullable: true,
       description: 'Why the latest change did not take effect; null if it did.',
     }),
+    pullRequestUrl: t.exposeString('pullRequestUrl', PULL_REQUEST),
     enforced: t.exposeBoolean('enforced', { description: 'While false, the policy refuses nothing.' }),
     warnings: t.stringList({ ...WARNINGS, resolve: ({ policy, active }, _, ctx) => warningsOf(ctx, policy, active) }),
     refusedTools: t.stringList({ ...REFUSED, resolve: ({ policy }, _, ctx) => refusedTools(ctx, policy) }),

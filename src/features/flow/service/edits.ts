@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { and, eq } from 'drizzle-orm';
-import { authorize } from '../../../auth/caller.ts';
+import { type Actor, authorize } from '../../../auth/caller.ts';
 import { ApiError, badInput, notFound } from '../../../common/errors.ts';
 import { type Maybe, remark } from '../../../common/validate.ts';
 import type { Transaction } from '../../../db/transaction.ts';
@@ -12,21 +12,22 @@ import { readOrganization, saveOrganization } from '../../organizations/store.ts
 import type { Revision } from '../../versions/store.ts';
 import { missingOf, needsOf } from '../batteries.ts';
 import { cleanSource, type Draft, readSurroundings, type Surroundings, validateDraft } from '../draft.ts';
+import { type FlowFiles, filesOf } from '../files.ts';
 import { batteryName, batteryPath, SHIPPED } from '../shipped.ts';
 import { addFlowVersion, clearRefusal, FLOW, type FlowContent, flowHistory, recordRefusal } from '../store.ts';
 import { type FlowPolicyVersion, flowBatteries, type NamedSource } from '../tables.ts';
-import { describeBattery, readFlowPolicy } from './read.ts';
+import { type Battery, describeBattery, type FlowState, readFlowPolicy } from './read.ts';
 
 const MAX_BATTERIES = 50;
 const MAX_ATTEMPTS = 5;
 
 type Write = (tx: Transaction) => Promise<unknown>;
 
-const validateFor = (ctx: Context, draft: Draft, around: Surroundings) =>
+export const validateFor = (ctx: Context, draft: Draft, around: Surroundings) =>
   validateDraft(draft, around, ctx.caller, (policy) => asker(ctx, ctx.caller.organizationId, policy.limits));
 
 /** Plans outside the lock, and writes only if what the plan rests on still holds. Otherwise it plans again. */
-async function planned(
+export async function planned(
   ctx: Context,
   plan: (around: Surroundings) => Promise<Write | undefined>,
   lock = (work: (tx: Transaction) => Promise<boolean>) => change(ctx, 'flowPolicy:update', work),
@@ -45,26 +46,39 @@ async function planned(
   throw new ApiError('CONFLICT', 'The flow policy kept changing while this change was checked. Repeat it.');
 }
 
-async function adopt(
+export async function adopt(
   tx: Transaction,
   ctx: Context,
   base: FlowPolicyVersion,
   content: FlowContent,
   note: Maybe<string>,
+  commit?: string | null,
 ) {
   await clearRefusal(tx);
   if (isDeepStrictEqual({ ...base, ...content }, base)) return;
-  await addFlowVersion(tx, content, { author: ctx.caller.actor, base, note });
+  await addFlowVersion(tx, content, { author: ctx.caller.actor, base, note, commit });
 }
 
 /** The write that puts a draft in force, or records why it is not. */
-async function propose(ctx: Context, draft: Draft, around: Surroundings, revision: Revision): Promise<Write> {
+async function propose(
+  ctx: Context,
+  draft: Draft,
+  around: Surroundings,
+  revision: Revision,
+  commit?: string | null,
+): Promise<Write> {
   const verdict = await validateFor(ctx, draft, around);
   return async (tx) => {
     await flowHistory.base(tx, FLOW, revision);
-    if (verdict.error === null) await adopt(tx, ctx, around.active, verdict.content, revision.note);
+    if (verdict.error === null) await adopt(tx, ctx, around.active, verdict.content, revision.note, commit);
     else await recordRefusal(tx, ctx.caller.actor, around.active, verdict.error);
   };
+}
+
+/** Takes the lock only to check the key and the base, and has let go of it before GitHub is called. */
+export async function askForMerge(ctx: Context, files: FlowFiles, revision: Revision) {
+  await change(ctx, 'flowPolicy:update', (tx) => flowHistory.base(tx, FLOW, revision));
+  return ctx.openPullRequest(ctx, files, revision.note ?? null);
 }
 
 interface DraftInput {
@@ -80,11 +94,20 @@ export async function validateFlowPolicy(ctx: Context, input: DraftInput) {
   return validateFor(ctx, draftOf(input, around), around);
 }
 
-export async function updateFlowPolicy(ctx: Context, input: DraftInput & Revision) {
+export async function updateFlowPolicy(ctx: Context, input: DraftInput & Revision): Promise<FlowState> {
   authorize(ctx.caller, 'flowPolicy:update');
   const revision = { expectedVersion: input.expectedVersion, note: await remark(input.note, 'note') };
-  await planned(ctx, (around) => propose(ctx, draftOf(input, around), around, revision));
-  return readFlowPolicy(ctx);
+  let answer: Partial<FlowState> = {};
+  await planned(ctx, async (around) => {
+    const draft = draftOf(input, around);
+    if (!around.synced) return propose(ctx, draft, around, revision);
+    // The stored error is the branch's, so only this caller hears of a bad draft.
+    const verdict = await validateFor(ctx, draft, around);
+    const files = verdict.error === null && filesOf(verdict.content, around.custom);
+    answer = { error: verdict.error, pullRequestUrl: files ? await askForMerge(ctx, files, revision) : null };
+    return undefined;
+  });
+  return { ...(await readFlowPolicy(ctx)), ...answer };
 }
 
 export async function restoreFlowPolicy(ctx: Context, { version, ...revision }: Revision & { version: number }) {
@@ -119,7 +142,7 @@ export async function thenRefreshBatteries<T>(ctx: Context, pending: Promise<T>)
       const moved = active.batteries.filter((was) => !isDeepStrictEqual(was.missing, missingOf(was, around)));
       if (moved.length === 0) return undefined;
       const note = `A credential or setting changed for ${moved.map(({ name }) => batteryPath(name)).join(', ')}`;
-      return propose(ctx, active, around, { note });
+      return propose(ctx, active, around, { note }, active.commit);
     },
     (work) => ctx.ledger.write(ctx.caller.organizationId, work),
   );
@@ -129,7 +152,7 @@ export async function thenRefreshBatteries<T>(ctx: Context, pending: Promise<T>)
 const isIncluded = ({ active }: Surroundings, name: string) =>
   active.batteries.some((battery) => battery.name === name);
 
-function cleanBattery({ name, source }: NamedSource) {
+export function cleanBattery({ name, source }: NamedSource) {
   if (name.length > 64 || !batteryName(batteryPath(name))) {
     throw badInput('name', 'must be up to 64 lower-case letters, digits and "-", and not start with "-"');
   }
@@ -142,30 +165,48 @@ function cleanBattery({ name, source }: NamedSource) {
   return battery;
 }
 
-export async function setFlowBattery(ctx: Context, input: NamedSource & { note?: Maybe<string> }) {
+export function requireRoom(batteries: readonly NamedSource[]) {
+  if (new Set(batteries.map(({ name }) => name)).size <= MAX_BATTERIES) return;
+  throw new ApiError('TOO_LARGE', `There can be ${MAX_BATTERIES} batteries.`);
+}
+
+export async function saveBattery(tx: Transaction, actor: Actor, { custom }: Surroundings, battery: NamedSource) {
+  const { organizationId } = tx;
+  const { name, source } = battery;
+  if (custom.some((own) => own.name === name && own.source === source)) return;
+  await tx.db
+    .insert(flowBatteries)
+    .values({ organizationId, name, source })
+    .onConflictDoUpdate({ target: [flowBatteries.organizationId, flowBatteries.name], set: { source } });
+  tx.record({ type: 'FLOW_BATTERY_SET', actor, subjectId: organizationId, after: { name } });
+}
+
+export async function setFlowBattery(ctx: Context, input: NamedSource & { note?: Maybe<string> }): Promise<Battery> {
   const { actor, organizationId } = ctx.caller;
   authorize(ctx.caller, 'flowPolicy:update');
   const battery = cleanBattery(input);
   const { name, source } = battery;
   const note = (await remark(input.note, 'note')) ?? `Updates ${batteryPath(name)}`;
+  let unsaved: Battery | undefined;
   await planned(ctx, async (around) => {
     const before = around.custom.find((own) => own.name === name);
     if (before?.source === source) return undefined;
     if (!before && SHIPPED.has(name)) throw badInput('name', 'is that of a shipped battery');
     const custom = [...around.custom.filter((own) => own !== before), battery];
-    if (custom.length > MAX_BATTERIES) throw new ApiError('TOO_LARGE', `There can be ${MAX_BATTERIES} batteries.`);
+    requireRoom(custom);
     const verdict = isIncluded(around, name) ? await validateFor(ctx, around.active, { ...around, custom }) : undefined;
     if (verdict && verdict.error !== null) throw badInput('source', verdict.error);
+    if (verdict && around.synced) {
+      const pullRequestUrl = await askForMerge(ctx, filesOf(verdict.content, custom), { note });
+      unsaved = { ...describeBattery(before ?? battery, around), pullRequestUrl };
+      return undefined;
+    }
     return async (tx) => {
-      await tx.db
-        .insert(flowBatteries)
-        .values({ organizationId, ...battery })
-        .onConflictDoUpdate({ target: [flowBatteries.organizationId, flowBatteries.name], set: { source } });
-      tx.record({ type: 'FLOW_BATTERY_SET', actor, subjectId: organizationId, after: { name } });
+      await saveBattery(tx, actor, around, battery);
       if (verdict) await adopt(tx, ctx, around.active, verdict.content, note);
     };
   });
-  return describeBattery(battery, await readSurroundings(ctx.db, organizationId));
+  return unsaved ?? describeBattery(battery, await readSurroundings(ctx.db, organizationId));
 }
 
 export const deleteFlowBattery = (ctx: Context, name: string) =>

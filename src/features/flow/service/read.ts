@@ -36,7 +36,12 @@ export async function readFlowPolicy({ db, caller: { organizationId } }: Context
   return { active, policy, enforced: flowEnforced, error: refusal?.error ?? null };
 }
 
-export type FlowState = Awaited<ReturnType<typeof readFlowPolicy>>;
+/** What a change answers with, if it opened a pull request instead of saving. */
+interface Opened {
+  pullRequestUrl?: string | null;
+}
+
+export type FlowState = Awaited<ReturnType<typeof readFlowPolicy>> & Opened;
 
 export async function getFlowPolicy(ctx: Context) {
   authorize(ctx.caller, 'flowPolicy:read');
@@ -123,7 +128,7 @@ export function describeBattery(battery: NamedSource, around: Surroundings) {
   } as const;
 }
 
-export type Battery = ReturnType<typeof describeBattery>;
+export type Battery = ReturnType<typeof describeBattery> & Opened;
 
 export async function listBatteries({ db, caller }: Context) {
   authorize(caller, 'flowPolicy:read');
