@@ -130,9 +130,10 @@ test('what cannot be replayed is counted', async ({ admin, agent }) => {
 
 const TOOLS = ['search', 'save_note', 'refund', 'send_mail', 'stranger'];
 const WORKFLOWS = ['record_data', 'apply_scenario', 'send_communication'];
+const REST = tool('*', 'annotator = "noop"');
 const FLOWS = [
-  READ + POST + tool('*'),
-  tool('refund', 'effects = ["paid"]') + tool('send_mail', 'requires = { effects = { contains = ["paid"] } }') + tool('*'),
+  READ + POST + REST,
+  tool('refund', 'effects = ["paid"]') + tool('send_mail', 'requires = { effects = { contains = ["paid"] } }') + REST,
 ];
 
 test.for([1, 2, 3])('a preview flips just what running under the draft would (seed %i)', async (seed, { admin }) => {
@@ -154,7 +155,7 @@ test.for([1, 2, 3])('a preview flips just what running under the draft would (se
     flow: { source: HEAD + FLOWS[seed % 2] },
   };
   const twin = await createOrganization(NODES[0]);
-  for (const own of [admin, twin]) await govern(own, tool('*'));
+  for (const own of [admin, twin]) await govern(own, REST);
   await answerProposal(twin, 'approve', await propose(twin, draft));
   const [before, after] = await Promise.all(
     [admin, twin].map(async (own) => {
@@ -260,11 +261,12 @@ test.for([1, 2, 3])('the unchanged policy flips nothing, whatever happened (seed
     if (outcome === 'ALLOW') await agent.report(id);
   }
 
-  const { totalCount } = await admin.run('{ decisions { totalCount } }');
+  const { nodes, pageInfo } = await admin.run('{ decisions(first: 100) { nodes { id } pageInfo { hasNextPage } } }');
+  expect(pageInfo.hasNextPage).toBe(false);
   const restated = { ...byDefault('run_assistant', { effect: 'ALLOW' }), rules: [{ id: rule }], flow: { source } };
   for (const draft of [{}, restated]) {
     const preview = await previewOf(admin, draft);
-    expect(preview).toMatchObject({ flipped: 0, firings: [], replayed: totalCount - preview.erased });
+    expect(preview).toMatchObject({ flipped: 0, firings: [], replayed: nodes.length - preview.erased });
   }
   expect((await previewOf(admin, DENY_ALL)).flipped).toBeGreaterThan(0);
 });
@@ -282,7 +284,7 @@ test('the command previews a draft or a flow policy, with progress', async ({ ad
       .exited;
   };
 
-  const flow = await run(`\uFEFF${(HEAD + READ + POST + tool('*')).replaceAll('\n', '\r\n')}`, '--json');
+  const flow = await run(`\uFEFF${(HEAD + READ + POST + REST).replaceAll('\n', '\r\n')}`, '--json');
   expect(flow).toMatchObject({ code: 0, stderr: 'checkrein: Read 4 of 4 log entries.\n' });
   expect(JSON.parse(flow.stdout)).toMatchObject({ replayed: 4, flipped: 1 });
   const example = readFileSync('docs/changing-policy.md', 'utf8').split('```toml\n')[1].split('```')[0];

@@ -78,7 +78,7 @@ test('every kind of grid edit applies, each on top of those before it', async ({
     'DENY TOOL_DISABLED',
     'DENY TOOL_DISABLED',
   ]);
-  expect((await admin.run('{ tools(names: ["post", "react"]) { totalCount } }')).totalCount).toBe(2);
+  expect((await admin.run('{ tools(workflow: "chat") { totalCount } }')).totalCount).toBe(2);
 });
 
 test('an approver needs the scope of every part', async ({ admin }) => {

@@ -15,7 +15,7 @@ import { Timeline } from './timeline.ts';
 import { type Policy, type Setting, World } from './world.ts';
 
 /** How long deciding may keep the process from anything else. */
-const SLICE_MS = 2;
+const SLICE_MS = 0.5;
 const MAX_DOUBTFUL_SESSIONS = 50_000;
 
 const hasFlowReason = (verdict: Verdict | undefined) => verdict?.reasons.some(({ code }) => code === 'FLOW');
