@@ -17,9 +17,8 @@ export const APP = {
 };
 
 // The package's index would load every variant of the description.
-const SPEC = JSON.parse(
-  readFileSync(createRequire(import.meta.url).resolve('@octokit/openapi/generated/api.github.com.json'), 'utf8'),
-);
+const require = createRequire(import.meta.url);
+const SPEC = JSON.parse(readFileSync(require.resolve('@octokit/openapi/generated/api.github.com.json'), 'utf8'));
 const resolved = (node) =>
   node.$ref
     ? node.$ref
