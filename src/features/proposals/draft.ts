@@ -73,8 +73,8 @@ export const draftSchema = z.strictObject({
 
 export type Draft = z.infer<typeof draftSchema>;
 
-const SCOPES = { grid: 'permissions:update', rules: 'rules:update', flow: 'flowPolicy:update' } as const;
+export const PART_SCOPES = { grid: 'permissions:update', rules: 'rules:update', flow: 'flowPolicy:update' } as const;
 
 /** What it takes to change all that a draft touches. */
 export const scopesFor = (draft: Draft) =>
-  draftSchema.keyof().options.flatMap((part): Scope[] => (draft[part] ? [SCOPES[part]] : []));
+  draftSchema.keyof().options.flatMap((part): Scope[] => (draft[part] ? [PART_SCOPES[part]] : []));

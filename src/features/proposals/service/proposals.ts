@@ -1,5 +1,5 @@
 import { and, eq } from 'drizzle-orm';
-import { authorize } from '../../../auth/caller.ts';
+import { authorize, holds } from '../../../auth/caller.ts';
 import { ApiError, badInput } from '../../../common/errors.ts';
 import { newId } from '../../../common/ids.ts';
 import { present } from '../../../common/maps.ts';
@@ -16,7 +16,7 @@ import { editGrid, gridHistory } from '../../permissions/store.ts';
 import { checkAndSave } from '../../rules/service.ts';
 import { ruleHistory } from '../../rules/store.ts';
 import { enlistTools } from '../../tools/service.ts';
-import { type Draft, draftSchema, scopesFor } from '../draft.ts';
+import { type Draft, draftSchema, PART_SCOPES, scopesFor } from '../draft.ts';
 import { type ProposalStatus, proposals } from '../tables.ts';
 import { type Assessment, assessDraft } from './assess.ts';
 import { faultsError, planDraft } from './plan.ts';
@@ -100,6 +100,10 @@ async function answer(
 
 /** Only someone who could make each of its changes may answer a proposal. */
 async function answerable({ db, caller }: Context, id: string) {
+  const possible = Object.values(PART_SCOPES);
+  if (!possible.some((scope) => holds(caller, scope))) {
+    throw new ApiError('FORBIDDEN', `This needs at least one of the scopes ${possible.join(', ')}.`);
+  }
   const proposal = await proposalRows.getIn({ db, organizationId: caller.organizationId }, id);
   const scopes = scopesFor(proposal.draft);
   for (const scope of scopes) authorize(caller, scope);
