@@ -3,7 +3,7 @@ import { POSTGRES } from '../test/kit/processes.ts';
 import { withServer } from './kit/server.ts';
 
 /** `npm run bench -- NAME...` runs only some. */
-const BENCHMARKS = ['decisions', 'rules', 'broadcast', 'hook', 'policies', 'memories', 'flow', 'mcp'];
+const BENCHMARKS = ['decisions', 'rules', 'broadcast', 'hook', 'policies', 'memories', 'flow', 'mcp', 'preview'];
 
 /** These take minutes or need PostgreSQL, so they run only by name. */
 const ON_REQUEST = ['scale', 'nodes', 'soak'];

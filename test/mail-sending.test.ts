@@ -217,7 +217,8 @@ describe.skipIf(!DOVECOT)(`sending mail, ${NEEDS_DOVECOT}`, () => {
     const { sha256 } = await upload(admin, 'offer.txt', 'ten', [agent]);
     const args = letter({ documents: ['offer.txt'] });
     const { decision } = await call(agent, 'send', args);
-    expect(decision.arguments).toMatchObject({ attachments: [{ sha256 }], recipients: args.to });
+    const logged = await admin.run('query($id: ID!) { node(id: $id) { ... on Decision { arguments } } }', decision);
+    expect(logged.arguments).toMatchObject({ attachments: [{ sha256 }], recipients: args.to });
     await answer(admin, 'approve', decision.approval.id);
     await upload(admin, 'offer.txt', 'twenty');
     const second = await call(agent, 'send', args);

@@ -4,6 +4,7 @@ export const PREFIXES = {
   Agent: 'agt',
   ApiKey: 'key',
   Approval: 'apr',
+  Conversation: 'cnv',
   Credential: 'crd',
   Decision: 'dec',
   Document: 'doc',
@@ -12,6 +13,7 @@ export const PREFIXES = {
   Grant: 'grt',
   Event: 'evt',
   Intervention: 'int',
+  Judgement: 'jdg',
   MailAccount: 'mac',
   MailFilter: 'mfl',
   McpServer: 'mcp',
@@ -22,6 +24,7 @@ export const PREFIXES = {
   PolicyVersion: 'pov',
   Organization: 'org',
   PermissionsVersion: 'prm',
+  Proposal: 'prp',
   Rule: 'rul',
   RuleVersion: 'ruv',
   Session: 'ses',
@@ -45,3 +48,6 @@ export const logId = (kind: Kind, organizationId: string, sequence: number, time
 
 /** Zero, which no entry has, for what is not a log entry's id. */
 export const sequenceOf = (id: string) => Math.max(Number.parseInt(id.slice(14, 24), 32) || 0, 0);
+
+/** When a log entry was made, in milliseconds. */
+export const timeOf = (id: string) => Number.parseInt(id.slice(4, 14), 32);

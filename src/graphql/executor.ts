@@ -107,8 +107,7 @@ export class Executor {
   }
 
   #context(caller: Caller, signal: AbortSignal): Context {
-    const { db, ledger, gate, streams, outbound, vault, upstreams, trashAllowedIn } = this.services;
-    return { db, ledger, gate, streams, outbound, vault, upstreams, trashAllowedIn, caller, signal };
+    return { ...this.services, caller, signal };
   }
 
   #presented(result: ExecutionResult): ExecutionResult {

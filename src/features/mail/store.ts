@@ -1,5 +1,6 @@
 import { and, eq, getTableColumns, type SQL } from 'drizzle-orm';
 import type { Actor } from '../../auth/caller.ts';
+import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { type MailAccount, type MailFilter, mailAccounts, mailAssignments, mailFilters } from './tables.ts';
@@ -50,4 +51,17 @@ export async function assign(tx: Transaction, actor: Actor, agentId: string, acc
   if (accountId) await db.insert(mailAssignments).values({ organizationId, agentId, accountId });
   const sides = { before: { accountId: before }, after: { accountId } };
   tx.record({ type: 'MAIL_ACCOUNT_ASSIGNED', actor, subjectId: agentId, agentId, ...sides });
+}
+
+/** What the engine needs of the accounts of these agents, or of all. */
+export async function readMailboxes(db: Db, organizationId: string, agentIds?: readonly string[]) {
+  const { id, sendLimit, sendWindowSeconds, allowlist } = mailAccounts;
+  const rows = await db
+    .select({ agentId: mailAssignments.agentId, mailbox: { id, sendLimit, sendWindowSeconds, allowlist } })
+    .from(mailAssignments)
+    .innerJoin(mailAccounts, and(eq(mailAccounts.organizationId, organizationId), eq(id, mailAssignments.accountId)))
+    .where(
+      and(eq(mailAssignments.organizationId, organizationId), agentIds && among(mailAssignments.agentId, agentIds)),
+    );
+  return new Map(rows.map(({ agentId, mailbox }) => [agentId, mailbox]));
 }

@@ -83,7 +83,7 @@ export async function agentsWithoutUsage(ctx: Context, rule: Rule, args: PageArg
   );
 }
 
-async function checkAndSave(tx: Transaction, draft: RuleDraft, saving: Parameters<typeof saveRule>[2]) {
+export async function checkAndSave(tx: Transaction, draft: RuleDraft, saving: Parameters<typeof saveRule>[2]) {
   await checkRule(tx.db, tx.organizationId, draft);
   if (draft.enabled && !saving.base?.enabled && (await readRules(tx.db, tx.organizationId)).length >= MAX_RULES) {
     throw new ApiError('TOO_LARGE', `There can be ${MAX_RULES} rules switched on.`);
