@@ -9,7 +9,7 @@ import { assignAccount, DOVECOT, message, NEEDS_DOVECOT, PASSWORD, startMail, up
 import { startGateway } from './kit/upstream.ts';
 
 const CALL = `mutation($input: CallToolInput!) { callTool(input: $input) {
-  decision { outcome retryAt reasons { code } approval { id } arguments } result } }`;
+  decision { id outcome retryAt reasons { code } approval { id } } result } }`;
 const LOG = `query($id: ID) { mailSends(accountId: $id) { nodes { id messageId recipients attachments { name sha256 }
   decision { toolName } outcome { status accepted rejected } } } }`;
 

@@ -1,8 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { finished } from 'node:stream';
 import { ApiError, badInput, type ErrorCode } from '../common/errors.ts';
 import { identifier, validate } from '../common/validate.ts';
 import { waitSeconds } from '../features/gateway/service/call.ts';
 import { discardBody, readBody } from '../server/body.ts';
+import type { Room } from '../server/room.ts';
 import type { CallOptions } from './server.ts';
 
 /** Clients give up on a call after about 60 seconds. */
@@ -41,9 +43,11 @@ export function admitOrigin({ headers }: IncomingMessage, response: ServerRespon
   response.setHeader('access-control-expose-headers', 'mcp-session-id');
 }
 
-export async function readMessage(request: IncomingMessage): Promise<Message> {
+export async function readMessage(request: IncomingMessage, response: ServerResponse, room: Room): Promise<Message> {
   const body = await new Promise<Buffer | undefined>((resolve) => readBody(request, resolve));
   if (!body) throw discardBody(request);
+  const leave = room.enter(body);
+  if (leave) finished(response, leave);
   try {
     const message = JSON.parse(body.toString());
     if (message && typeof message === 'object' && !Array.isArray(message)) return message;

@@ -59,7 +59,7 @@ export function createMcpEndpoint(api: Api, services: Services, database: Databa
   async function serve(request: IncomingMessage, response: ServerResponse) {
     admitOrigin(request, response, origins);
     if (request.method === 'OPTIONS') return void response.writeHead(204).end();
-    const parsedBody = request.method === 'POST' ? await readMessage(request) : undefined;
+    const parsedBody = request.method === 'POST' ? await readMessage(request, response, api.room) : undefined;
     const { id, method, params } = parsedBody ?? {};
     const ctx = await contextOf(request, { method });
     const server = createServer(ctx, callOptions(request), logger);

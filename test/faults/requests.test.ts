@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, test } from 'vitest';
-import { Client, POSTGRES, parallel, tally } from '../kit/index.ts';
+import { Client, NODES, POSTGRES, parallel, tally } from '../kit/index.ts';
 import { bareSocket, MIB, measuredNode } from './kit/scene.ts';
 import { connect, holding, PATIENCE } from './kit/servers.ts';
 
@@ -81,4 +81,11 @@ test.runIf(POSTGRES)('deep requests without a valid key cannot pile up while the
   await answered;
   expect(tally(heard)).toEqual({ UNAVAILABLE: 27, UNAUTHENTICATED: 3 });
   expect(await admin.run('{ viewer { role } }')).toEqual({ role: 'ADMIN' });
+});
+
+test('/mcp refuses a dense body before it parses it or looks at the key', async () => {
+  const { headers } = new Client(NODES[0], 'not-a-key');
+  const body = `{"jsonrpc":"2.0","id":1,"method":"tools/list","params":${nested(2_000_000)}}`;
+  const response = await fetch(`${NODES[0]}/mcp`, { method: 'POST', headers, body });
+  expect((await response.json()).error.data.code).toBe('TOO_LARGE');
 });

@@ -9,17 +9,8 @@ import { McpServerRef } from '../upstreams/refs.ts';
 import { revisionArgs } from '../versions/refs.ts';
 import { suggestWorkflow } from './definitions.ts';
 import { ToolRef } from './refs.ts';
-import {
-  acceptToolChange,
-  adoptMcpTools,
-  dismissTools,
-  listOfferedTools,
-  listTools,
-  pendingChangeOf,
-  registerTools,
-  setToolEnabled,
-  settingsOf,
-} from './service.ts';
+import { acceptToolChange, adoptMcpTools, dismissTools, registerTools, setToolEnabled } from './service/edits.ts';
+import { listOfferedTools, listTools, pendingChangeOf, settingsOf } from './service/queries.ts';
 
 const ToolChange = builder.objectRef<NonNullable<ReturnType<typeof pendingChangeOf>>>('ToolChange').implement({
   description: "How an upstream's tool now differs from what was accepted.",

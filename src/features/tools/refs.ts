@@ -1,4 +1,4 @@
 import { nodeRef } from '../../graphql/node.ts';
-import { findTool, findToolByName } from './service.ts';
+import { findTool, findToolByName } from './service/queries.ts';
 
 export const ToolRef = Object.assign(nodeRef('Tool', findTool), { named: findToolByName });

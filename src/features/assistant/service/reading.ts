@@ -12,7 +12,7 @@ import { agentRow, listWorkflows } from '../../permissions/service/grid.ts';
 import { contentOf, listPolicies, policyVersionRows } from '../../policies/service/queries.ts';
 import { listRules, ruleVersionRows } from '../../rules/service.ts';
 import { draftOf } from '../../rules/store.ts';
-import { listTools, settingsOf } from '../../tools/service.ts';
+import { listTools, settingsOf } from '../../tools/service/queries.ts';
 import { yellRows } from '../../yells/service.ts';
 import { defineTool } from './tool.ts';
 

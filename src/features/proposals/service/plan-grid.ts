@@ -15,7 +15,7 @@ import {
 } from '../../permissions/entries.ts';
 import { readEntries, requireWorkflow, rowsIn, toolsIn, workflowsIn } from '../../permissions/read.ts';
 import { cleanCeiling, cleanPermission, MAX_CEILINGS, newWorkflowEdits } from '../../permissions/service/edits.ts';
-import { registrationEdits } from '../../tools/service.ts';
+import { registrationEdits } from '../../tools/service/edits.ts';
 import { requireTool } from '../../tools/store.ts';
 import type { Draft } from '../draft.ts';
 

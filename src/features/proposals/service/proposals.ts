@@ -15,7 +15,7 @@ import { GRID } from '../../permissions/entries.ts';
 import { editGrid, gridHistory } from '../../permissions/store.ts';
 import { checkAndSave } from '../../rules/service.ts';
 import { ruleHistory } from '../../rules/store.ts';
-import { enlistTools } from '../../tools/service.ts';
+import { enlistTools } from '../../tools/service/edits.ts';
 import { type Draft, draftSchema, PART_SCOPES, scopesFor } from '../draft.ts';
 import { type ProposalStatus, proposals } from '../tables.ts';
 import { type Assessment, assessDraft } from './assess.ts';
