@@ -63,6 +63,9 @@ export interface Slice {
   save?(batch: Batch): void;
 }
 
+/** Shared, because a rule set allocates its cache at once and most reads of the facts load no rules. */
+const NO_RULES = new RuleSet([]);
+
 const MAX_ENTRIES = 200_000;
 const MAX_FLOW_VERSIONS = 100;
 
@@ -82,7 +85,7 @@ export class Memory implements Snapshot, State {
   gridVersion = 0;
   workflows: Workflows = new Map();
   policies: readonly PolicyVersion[] = [];
-  rules = new RuleSet([]);
+  rules = NO_RULES;
   /** The same rules whole, by id. */
   ruleVersions = new Map<string, RuleVersion>();
   discoveredTools = 0;
