@@ -42,7 +42,7 @@ test('an edit that changes nothing makes no version', async ({ admin, agent }) =
 
 test('no text passes for a line of the diff', async ({ admin }) => {
   await admin.registerTools([{ name: 'post', workflow: 'record_data', recipientArguments: ['to\r\n- forged'] }]);
-  expect(await read(admin, 'diff')).toEqual({ diff: '+ tool post: record_data, recipients in to - forged' });
+  expect(await read(admin, 'diff')).toEqual({ diff: '+ tool post: record_data, recipients in to\\u000d\\n- forged' });
 });
 
 test('of two editors who saw the same version, one wins', async ({ admin }) => {

@@ -1,11 +1,11 @@
-import { visible } from '../common/visible.ts';
+import { visibleLine } from '../common/visible.ts';
 
 export interface Format {
   json?: boolean;
 }
 
 /** One line in which nothing can hide or steer the terminal. */
-export const safe = (text: string) => visible(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+export const safe = visibleLine;
 
 /** The way to standard output. Each line stays one line, whatever it holds. */
 export function print(lines: readonly string[]) {

@@ -10,6 +10,9 @@ const escaped = (character: string) =>
 /** Text in which nothing can hide from a reader. Applied to JSON, it gives JSON with the same meaning. */
 export const visible = (text: string) => text.replace(HIDDEN, escaped);
 
+/** The same on one line. A line break is shown, since it can end a comment. */
+export const visibleLine = (text: string) => visible(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+
 export function visibleValue(value: unknown): unknown {
   if (typeof value === 'string') return visible(value);
   if (typeof value !== 'object' || value === null) return value;

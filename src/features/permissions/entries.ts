@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { indexBy } from '../../common/maps.ts';
+import { visibleLine } from '../../common/visible.ts';
 import type { Effect, Permission, Row, Tier, ToolSettings } from '../../engine/grid.ts';
 import { MASTER, overrideOf, tierPermission, UNASSIGNED } from '../../engine/grid.ts';
 import type { EntryKind, EntryValues, GridChange } from './tables.ts';
@@ -128,5 +129,5 @@ export function describeChanges(changes: readonly GridChange[], handleOf: (agent
     ];
   });
   // A condition or an argument's name must not pass for a line of its own.
-  return lines.map((line) => line.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')).join('\n');
+  return lines.map(visibleLine).join('\n');
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Caller } from '../../auth/caller.ts';
 import { badInput, notFound } from '../../common/errors.ts';
 import { displayName, identifier, type Maybe, optional, text, validate, wholeNumber } from '../../common/validate.ts';
+import { visibleLine } from '../../common/visible.ts';
 import type { Db } from '../../db/database.ts';
 import { compileRuleCondition, MAX_RULE_LENGTH } from '../../engine/conditions.ts';
 import { type Measure, momentOf, refuses, type Threshold } from '../../engine/rules.ts';
@@ -95,6 +96,6 @@ export function describeRule(rule: RuleDraft) {
     threshold: threshold ? `${summed} over ${threshold.max} in ${threshold.windowSeconds} s` : 'none',
   };
   return Object.entries(facts)
-    .map(([field, value]) => `${field}: ${String(value ?? 'none').replace(/\s+/g, ' ')}`)
+    .map(([field, value]) => `${field}: ${visibleLine(String(value ?? 'none'))}`)
     .join('\n');
 }
