@@ -9,6 +9,7 @@ import { APP, deliver, gitHub } from './kit/github.ts';
 import { Admin, BUILD, createOrganization, OWNER_KEY, POSTGRES, refusal } from './kit/index.ts';
 import { receiver, setCredential } from './kit/notifications.ts';
 import { createInstallation } from './kit/processes.ts';
+import { answerProposal, propose } from './kit/proposals.ts';
 
 const installation = await createInstallation(BUILD);
 afterAll(() => installation.remove());
@@ -111,6 +112,29 @@ test('an approved proposal opens a pull request, whose merge applies it', async 
   expect((await policy()).active).toMatchObject({ source: draft.flow.source, commit });
 });
 
+test('an approval that fails at the last moment leaves no pull request open', async () => {
+  const { hub } = await connected();
+  const proposal = await propose(admin, { flow: { source: naming('proposed') } });
+  hub.intercept = async (route) => {
+    if (route === 'POST /repos/{owner}/{repo}/pulls') await answerProposal(admin, 'reject', proposal);
+  };
+  expect((await refusal(answerProposal(admin, 'approve', proposal))).message).toContain('already rejected');
+  expect(hub.pulls).toMatchObject([{ state: 'closed' }]);
+});
+
+test('a change does not undo a merge that sync has yet to read', async () => {
+  const { hub } = await connected();
+  const proposal = await propose(admin, { flow: { source: naming('proposed') } });
+  const commit = hub.push({ 'policy.toml': naming('merged'), 'tests/reads.appa': READS });
+  expect((await refusal(answerProposal(admin, 'approve', proposal))).code).toBe('CONFLICT');
+  expect(hub.pulls).toEqual([]);
+  await until(policy).toMatchObject({ active: { commit } });
+
+  hub.push({ 'README.md': 'No part of the policy.' });
+  hub.merge((await save(naming('next'))).pullRequestUrl);
+  expect(hub.files()).toMatchObject({ 'policy.toml': naming('next'), 'tests/reads.appa': READS });
+});
+
 test('a battery goes by pull request once the policy includes it', async () => {
   const { hub, announce } = await connected();
   const [old, fresh] = [HEAD + tool('mcp/desk/old'), HEAD + tool('mcp/desk/fresh')];
@@ -164,6 +188,7 @@ test('a bad merge leaves the last valid policy running', async () => {
     [{ 'policy.toml': 'nonsense' }, 'policy.toml:1'],
     [{ 'policy.toml': null }, 'has no policy.toml'],
     [{ 'policy.toml': `${naming('big')}#${'x'.repeat(2 ** 20)}` }, 'at most 1024 KiB'],
+    [{ 'policy.toml': 'x'.repeat(13 * 2 ** 20) }, 'policy.toml is too large'],
     [{ 'policy.toml': naming('next'), 'tests/deep/denies.appa': DENIES }, 'deep/denies:'],
   ]) {
     await announce(hub.push(changes));
@@ -174,6 +199,13 @@ test('a bad merge leaves the last valid policy running', async () => {
     hub.push({ 'policy.toml': `\ufeff${naming('next').replaceAll('\n', '\r\n')}`, 'tests/deep/denies.appa': null }),
   );
   expect(await policy()).toMatchObject({ error: null, active: { number: first.number + 1, source: naming('next') } });
+});
+
+test("a branch's error goes when sync is switched off", async () => {
+  const { hub, announce } = await connected();
+  await announce(hub.push({ 'policy.toml': 'nonsense' }));
+  await disconnect();
+  expect((await policy()).error).toBe(null);
 });
 
 test('a credential goes to a new address only once the merge is accepted', async () => {
@@ -288,14 +320,14 @@ test('a stop does not wait for GitHub, and a round that outlives its connection 
   hub.intercept = () => new Promise((resolve) => releases.push(resolve));
   await deliver(webhook, hub.push({ 'policy.toml': naming('late') }));
   await until(() => releases).toHaveLength(1);
-  const saving = save(naming('slow'));
+  const saving = refusal(save(naming('slow')));
   await until(() => releases).toHaveLength(2);
   expect((await admin.pauseAll()).paused).toBe(true);
   await admin.resumeAll();
   await disconnect();
   hub.intercept = async () => undefined;
   for (const release of releases) release();
-  await saving;
+  expect((await saving).code).toBe('CONFLICT');
   expect((await policy()).active).toEqual(first);
 });
 

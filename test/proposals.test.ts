@@ -82,7 +82,10 @@ test('every kind of grid edit applies, each on top of those before it', async ({
 });
 
 test('an approver needs the scope of every part', async ({ admin }) => {
-  const proposal = await propose(await admin.createKey('CUSTOM', { scopes: ['proposals:create', 'agents:read'] }), ALL);
+  const proposal = await propose(
+    await admin.createKey('CUSTOM', { scopes: ['proposals:create', 'decisions:read', 'agents:read'] }),
+    ALL,
+  );
   const before = await policyEvents(admin);
   for (const lacking of proposal.requiredScopes) {
     const key = await admin.createKey('CUSTOM', {
@@ -166,4 +169,25 @@ test('each fault is named with its place, and a faulty proposal cannot be approv
     { path: 'grid', message: expect.stringContaining('"default"') },
   ]);
   expect((await refusal(propose(admin, {}))).field).toBe('draft');
+});
+
+test('nothing that changes the meaning hides in the diff', async ({ admin }) => {
+  const id = await createRule(admin, 'DENY_CALL', { when: 'call.text.contains("a b")' });
+  const when = 'false // unused\n|| true';
+  const { diff } = await assess(admin, {
+    grid: { addCeilings: [{ workflow: 'record_data', permission: { effect: 'DENY' }, when }] },
+    rules: [
+      { id, when: 'call.text.contains("a  b")' },
+      { name: 'New', when, action: 'ALERT' },
+    ],
+    flow: { source: `${HEAD}# \u202eharmless\n${READ}` },
+  });
+  for (const line of [
+    '+ ceiling record_data: DENY when false // unused\\n|| true',
+    '+ when: call.text.contains("a  b")',
+    '+ when: false // unused\\n|| true',
+    '+ # \\u202eharmless',
+  ]) {
+    expect(diff.split('\n')).toContain(line);
+  }
 });

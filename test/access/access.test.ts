@@ -48,17 +48,21 @@ test.for(cases)('%s', async ([name, [roles, scope, given, { shared = false } = {
   const { admin, agent, other } = scene;
   const prepare = async (where) => (typeof given === 'string' ? given : given(where));
   const custom = (scopes) => admin.createKey('CUSTOM', { scopes });
-  const needsScope = allScopes.includes(scope);
+  const needed = [scope].flat();
+  const allBut = async (lacking) => [
+    `every scope but ${lacking}`,
+    await custom(allScopes.filter((held) => held !== lacking)),
+  ];
 
   const callers = {
     ADMIN: admin,
     OPERATOR: await admin.createKey('OPERATOR'),
     VIEWER: await admin.createKey('VIEWER'),
     AGENT: agent,
-    'every other scope': await custom(allScopes.filter((held) => held !== scope)),
-    ...(needsScope && { 'only the scope': await custom([scope]) }),
+    ...Object.fromEntries(await Promise.all(needed.map(allBut))),
+    ...(allScopes.includes(needed[0]) && { 'only the scope': await custom(needed) }),
   };
-  const welcome = [...roles, 'only the scope', ...(scope === 'any' ? ['every other scope'] : [])];
+  const welcome = [...roles, 'only the scope', 'every scope but any'];
 
   const text = await prepare(scene);
   await prepare(abroad);

@@ -27,7 +27,7 @@ export type Scene = Awaited<ReturnType<typeof createScene>>;
 export type Case = [
   roles: string[],
   /** All that a CUSTOM key needs. "any" if it needs none, "none" if none will do. */
-  scope: string,
+  scope: string | string[],
   text: string | ((scene: Scene) => string | Promise<string>),
   options?: {
     /** It names something that all agents of the organization may see. */

@@ -114,14 +114,19 @@ export async function gitHub(files?) {
       const pull = hub.pulls.find(({ html_url }) => html_url === url);
       const [before, after] = [filesAt(commits.get(pull.sha).parent), filesAt(pull.sha)];
       const changed = Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path]);
-      pull.merged = true;
+      pull.state = 'closed';
       return hub.push(Object.fromEntries(changed.map((path) => [path, after[path] ?? null])));
     },
     checkOf: (commit) => hub.checks.find(({ head_sha }) => head_sha === commit),
   };
 
   function addPull(sha, more) {
-    const pull = { ...more, sha, html_url: `https://github.example/acme/policy/pull/${hub.pulls.length + 1}` };
+    const pull = {
+      ...more,
+      sha,
+      state: 'open',
+      html_url: `https://github.example/acme/policy/pull/${hub.pulls.length + 1}`,
+    };
     hub.pulls.push(pull);
     return pull;
   }
@@ -174,8 +179,12 @@ export async function gitHub(files?) {
       201,
       { html_url: addPull(refs.get(`heads/${head}`), { title, body }).html_url },
     ],
+    [`PATCH ${REPO}/pulls/{pull_number}`]: ({ pull_number, state }) => {
+      hub.pulls[pull_number - 1].state = state;
+      return [200, {}];
+    },
     [`GET ${REPO}/pulls`]: ({ page = 1, per_page = 30 }) => {
-      const open = hub.pulls.filter(({ merged }) => !merged).reverse();
+      const open = hub.pulls.filter(({ state }) => state === 'open').reverse();
       const side = (sha, id) => ({ sha, repo: { id } });
       const listed = open.slice((page - 1) * per_page, page * per_page);
       return [200, listed.map(({ sha, fork }) => ({ head: side(sha, fork ? 2 : 1), base: side(sha, 1) }))];

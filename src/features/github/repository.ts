@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { ApiError } from '../../common/errors.ts';
 import { httpUrl } from '../../common/validate.ts';
@@ -9,6 +10,8 @@ import { batteryAt, layOut, POLICY_PATH, testAt } from './layout.ts';
 const REPO = '/repos/{owner}/{repo}';
 const MAX_FILES = 151;
 const MAX_BYTES = 16 * 2 ** 20;
+/** Above any valid file, and small enough that its blob fits a reply. */
+const MAX_FILE_BYTES = 4 * 2 ** 20;
 const PAGE = 100;
 const MAX_PAGES = 10;
 
@@ -41,13 +44,22 @@ async function treeOf(github: GitHub, commit: string) {
   return { sha: tree.sha, truncated: listing.truncated, files: listing.tree.filter(({ type }) => type === 'blob') };
 }
 
+const isOfPolicy = ({ path }: { path: string }) => path === POLICY_PATH || testAt(path) || batteryAt(path);
+
+export async function haveSamePolicy(github: GitHub, one: string, other: string) {
+  const policyAt = async (commit: string) => (await treeOf(github, commit)).files.filter(isOfPolicy);
+  return isDeepStrictEqual(await policyAt(one), await policyAt(other));
+}
+
 const TOO_MANY = 'The repository has more files than GitHub lists at once.';
 
 /** The policy at a commit, or why it has none. Texts that `known` has are not fetched. */
 export async function readFiles(github: GitHub, commit: string, known: FlowFiles): Promise<FlowFiles | string> {
   const tree = await treeOf(github, commit);
   if (tree.truncated) return TOO_MANY;
-  const wanted = tree.files.filter(({ path }) => path === POLICY_PATH || testAt(path) || batteryAt(path));
+  const wanted = tree.files.filter(isOfPolicy);
+  const huge = wanted.find(({ size }) => size > MAX_FILE_BYTES);
+  if (huge) return `${huge.path} is too large, at ${huge.size} bytes.`;
   if (wanted.length > MAX_FILES || wanted.reduce((sum, { size }) => sum + size, 0) > MAX_BYTES) {
     return `The policy, its tests and its batteries can be ${MAX_FILES} files, and ${MAX_BYTES / 2 ** 20} MiB in all.`;
   }
@@ -104,6 +116,12 @@ export async function openPull(
   await github.call(`POST ${REPO}/git/refs`, ref, { ref: `refs/heads/${pull.head}`, sha: commit });
   return (await github.call(`POST ${REPO}/pulls`, z.object({ html_url: httpUrl }), pull)).html_url.href;
 }
+
+export const closePull = (github: GitHub, url: string) =>
+  github.call(`PATCH ${REPO}/pulls/{pull_number}`, z.object({}), {
+    pull_number: Number(url.split('/').at(-1)),
+    state: 'closed',
+  });
 
 /** The heads of the open pull requests against a branch, newest first. */
 export async function openHeads(github: GitHub, base: string) {

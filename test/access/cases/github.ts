@@ -15,7 +15,7 @@ export default {
     'flowPolicy:read',
     async ({ admin }) => admin.run(`mutation { ${await connect()} }`).then(() => 'gitHubSync { webhookPath }'),
   ],
-  'Mutation.connectGitHub': [ADMINS, 'settings:update', connect],
+  'Mutation.connectGitHub': [ADMINS, ['settings:update', 'flowPolicy:update'], connect],
   'Mutation.disconnectGitHub': [ADMINS, 'settings:update', 'disconnectGitHub'],
   'Mutation.acceptGitHubCommit': [ADMINS, 'credentials:update', 'acceptGitHubCommit(commit: "0")'],
 } satisfies Cases;

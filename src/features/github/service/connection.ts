@@ -5,6 +5,7 @@ import { present } from '../../../common/maps.ts';
 import { httpUrl, optional, text, validate, wholeNumber } from '../../../common/validate.ts';
 import { change } from '../../../service/change.ts';
 import type { Context } from '../../../service/context.ts';
+import { clearRefusal } from '../../flow/store.ts';
 import { claim, findSync, NOW, ofOrganization, updateSync } from '../store.ts';
 import { githubSyncs, type Sync } from '../tables.ts';
 import { runRound } from './round.ts';
@@ -60,6 +61,8 @@ async function syncNow(ctx: Context) {
 export async function connectGitHub(ctx: Context, input: unknown) {
   const { actor, organizationId } = ctx.caller;
   authorize(ctx.caller, 'settings:update');
+  // Whoever chooses the repository chooses the policy.
+  authorize(ctx.caller, 'flowPolicy:update');
   const { privateKey, webhookSecret, create, ...settings } = validate(connection, input);
   const id = randomUUID();
   const sealed = ctx.vault.seal(organizationId, id, JSON.stringify({ privateKey, webhookSecret }));
@@ -82,8 +85,11 @@ export const disconnectGitHub = (ctx: Context) =>
   change(ctx, 'settings:update', async (tx) => {
     const { actor, organizationId } = ctx.caller;
     const [sync] = await tx.db.delete(githubSyncs).where(ofOrganization(organizationId)).returning();
-    if (sync) tx.record({ type: 'GITHUB_DISCONNECTED', actor, subjectId: organizationId, before: onRecord(sync) });
-    return sync !== undefined;
+    if (!sync) return false;
+    // Such an error is about a commit that is no longer followed.
+    if (sync.outcome === 'REFUSED' || sync.outcome === 'HELD') await clearRefusal(tx);
+    tx.record({ type: 'GITHUB_DISCONNECTED', actor, subjectId: organizationId, before: onRecord(sync) });
+    return true;
   });
 
 export async function acceptGitHubCommit(ctx: Context, commit: string) {

@@ -18,6 +18,12 @@ export interface AssessmentStep extends Progress {
   assessment: Assessment | null;
 }
 
+/** A draft's conditions can test any logged argument, and its preview tells the result. */
+function authorizeAssessing({ caller }: Context) {
+  authorize(caller, 'proposals:create');
+  authorize(caller, 'decisions:read');
+}
+
 async function* assessing(ctx: Context, given: unknown, since: Maybe<Date>): AsyncGenerator<Progress, Assessment> {
   const { data: draft, error } = draftSchema.safeParse(given);
   if (!draft) {
@@ -33,7 +39,7 @@ async function* assessing(ctx: Context, given: unknown, since: Maybe<Date>): Asy
 
 /** Validates, tests and previews a draft, and changes nothing. A draft of the wrong shape has faults too. */
 export async function assessDraft(ctx: Context, draft: unknown, since?: Maybe<Date>) {
-  authorize(ctx.caller, 'proposals:create');
+  authorizeAssessing(ctx);
   const steps = assessing(ctx, draft, since);
   for (;;) {
     const step = await steps.next();
@@ -43,7 +49,7 @@ export async function assessDraft(ctx: Context, draft: unknown, since?: Maybe<Da
 
 /** The same, with the replay's progress about once a second. The last step holds the assessment. */
 export function watchAssessment(ctx: Context, draft: unknown, since: Maybe<Date>) {
-  authorize(ctx.caller, 'proposals:create');
+  authorizeAssessing(ctx);
   return (async function* (): AsyncGenerator<AssessmentStep> {
     const steps = assessing(ctx, draft, since);
     let progress = { done: 0, total: 0 };

@@ -1,6 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { ApiError, badInput, notFound } from '../../../common/errors.ts';
 import { present } from '../../../common/maps.ts';
 import { maskText } from '../../../common/secrets.ts';
+import { visible } from '../../../common/visible.ts';
 import type { FlowPolicy } from '../../../engine/flow/index.ts';
 import type { Context } from '../../../service/context.ts';
 import { readSurroundings, type Surroundings, type TestOutcome } from '../../flow/draft.ts';
@@ -42,7 +44,7 @@ export interface Plan {
 }
 
 function addDiff(plan: Plan, heading: string, lines: string) {
-  if (lines) plan.diff += `${plan.diff && '\n\n'}${heading}\n${lines}`;
+  if (lines) plan.diff += visible(`${plan.diff && '\n\n'}${heading}\n${lines}`);
 }
 
 async function planRule({ db, caller }: Context, plan: Plan, { id, ...input }: NonNullable<Draft['rules']>[number]) {
@@ -79,6 +81,8 @@ async function planFlow(ctx: Context, plan: Plan, { source, tests }: NonNullable
 export async function planDraft(ctx: Context, draft: Draft) {
   const plan: Plan = { faults: [], base: {}, diff: '', tests: [], grid: [], rules: [] };
   const attempt: Attempt = async (path, step) => {
+    // Many steps do no I/O, and together would keep a stop waiting.
+    await setImmediate();
     try {
       await step();
     } catch (error) {

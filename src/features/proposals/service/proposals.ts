@@ -35,10 +35,11 @@ export const proposalRows = collection<Proposal>({
 export const listProposals = (ctx: Context, args: PageArgs & { status?: Maybe<ProposalStatus> }) =>
   proposalRows.page(ctx, args, matching(proposals.status, args.status));
 
-/** Stores a draft with its assessment. One with faults is kept too, but cannot be approved. */
+/** Stores a draft with its assessment. Unless `onlyValid`, one with faults is kept too, but cannot be approved. */
 export async function createProposal(
   ctx: Context,
   input: { title: string; rationale?: Maybe<string>; draft: unknown; since?: Maybe<Date> },
+  { onlyValid = false } = {},
 ) {
   const { actor, organizationId } = ctx.caller;
   authorize(ctx.caller, 'proposals:create');
@@ -47,6 +48,7 @@ export async function createProposal(
   const draft = validate(draftSchema, input.draft, 'draft');
   if (scopesFor(draft).length === 0) throw badInput('draft', 'needs at least one of grid, rules and flow');
   const { base, ...assessment } = await assessDraft(ctx, draft, input.since);
+  if (onlyValid && assessment.faults.length > 0) throw faultsError(assessment.faults);
   return change(ctx, 'proposals:create', async (tx) => {
     const id = newId('Proposal');
     const content = { organizationId, id, title, rationale, draft, assessment, base, author: actor, createdAt: tx.now };
@@ -123,18 +125,19 @@ export async function approveProposal(ctx: Context, args: { id: string; comment?
     const cause = plan.faults[0]?.message ?? 'Its diff would be another.';
     throw new ApiError('CONFLICT', `Something that this proposal refers to has changed. ${cause}`);
   }
-  const writeFlow = plan.flow && (await submitFlowChange(ctx, plan.flow, proposal));
   const note = noteFor(proposal);
-  return change(ctx, scope, async (tx) => {
-    await requireCurrent(tx, await proposalRows.getIn(tx, proposal.id));
-    if (draft.grid) {
-      await enlistTools(tx, actor, draft.grid.tools ?? []);
-      await editGrid(tx, actor, plan.grid, { note });
-    }
-    for (const { rule, base } of plan.rules) await checkAndSave(tx, rule, { author: actor, base, note });
-    await writeFlow?.(tx);
-    return answer(tx, ctx, proposal, 'APPROVED', comment);
-  });
+  const commit = (writeFlow?: (tx: Transaction) => Promise<unknown>) =>
+    change(ctx, scope, async (tx) => {
+      await requireCurrent(tx, await proposalRows.getIn(tx, proposal.id));
+      if (draft.grid) {
+        await enlistTools(tx, actor, draft.grid.tools ?? []);
+        await editGrid(tx, actor, plan.grid, { note });
+      }
+      for (const { rule, base } of plan.rules) await checkAndSave(tx, rule, { author: actor, base, note });
+      await writeFlow?.(tx);
+      return answer(tx, ctx, proposal, 'APPROVED', comment);
+    });
+  return plan.flow ? submitFlowChange(ctx, plan.flow, proposal, commit) : commit();
 }
 
 export async function rejectProposal(ctx: Context, args: { id: string; comment?: Maybe<string> }) {
