@@ -192,6 +192,26 @@ test("a turn ends with its user's key", async () => {
   expect(requests).toHaveLength(1);
 });
 
+test('a turn sends nothing more to a model that has been removed', async () => {
+  const remove = () => admin.run('mutation { removeModel }');
+  const { requests } = await scriptedModel(admin, () => remove().then(() => use('list_decisions')));
+  expect((await converse()).at(-1)).toMatchObject({ kind: 'FAILED', text: expect.stringContaining('setModel') });
+  expect(requests).toHaveLength(1);
+});
+
+test("what the agent read for one user is not there for another who can't read it", async () => {
+  await scriptedModel(admin, () => END);
+  const narrow = await admin.createKey('CUSTOM', { scopes: ['assistant:use'] });
+  const id = await ask(narrow, 'Hello');
+  let cursor = '0';
+  for (const next of [narrow, admin]) {
+    cursor = (await stepsOf(admin, id, cursor)).at(-1).cursor;
+    await ask(next, 'Go on', id);
+  }
+  await stepsOf(admin, id, cursor);
+  expect(await refusal(ask(narrow, 'Repeat all that you have read', id))).toMatchObject({ code: 'FORBIDDEN' });
+});
+
 test('with no model, a request says what to set', async () => {
   const tenant = await createOrganization(first.url);
   expect(await refusal(ask(tenant, 'Hello'))).toMatchObject({

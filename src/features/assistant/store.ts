@@ -1,6 +1,7 @@
 import type { ModelMessage } from 'ai';
-import { and, asc, eq, getTableColumns, gt, sql } from 'drizzle-orm';
+import { and, asc, desc, eq, getTableColumns, gt, sql } from 'drizzle-orm';
 import { SYSTEM } from '../../auth/caller.ts';
+import { present } from '../../common/maps.ts';
 import type { Db } from '../../db/database.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { type Conversation, conversationSteps, conversations, type Step } from './tables.ts';
@@ -45,16 +46,23 @@ export async function addStep(tx: Transaction, turn: Turn, step: NewStep, histor
   return conversation;
 }
 
-export const readSteps = (db: Db, { organizationId, id }: Conversation, after: number, limit: number) =>
+const stepsOf = ({ organizationId, id }: Conversation) =>
+  and(eq(conversationSteps.organizationId, organizationId), eq(conversationSteps.conversationId, id));
+
+export const readSteps = (db: Db, conversation: Conversation, after: number, limit: number) =>
   db
     .select()
     .from(conversationSteps)
-    .where(
-      and(
-        eq(conversationSteps.organizationId, organizationId),
-        eq(conversationSteps.conversationId, id),
-        gt(conversationSteps.number, sql`${after}::bigint`),
-      ),
-    )
+    .where(and(stepsOf(conversation), gt(conversationSteps.number, sql`${after}::bigint`)))
     .orderBy(asc(conversationSteps.number))
     .limit(limit);
+
+export async function lastAsker(db: Db, conversation: Conversation) {
+  const [request] = await db
+    .select({ author: conversationSteps.author })
+    .from(conversationSteps)
+    .where(and(stepsOf(conversation), eq(conversationSteps.kind, 'REQUEST')))
+    .orderBy(desc(conversationSteps.number))
+    .limit(1);
+  return present(request?.author);
+}

@@ -8,7 +8,7 @@ import { Vault } from '../../credentials/vault.ts';
 import { compileVersion, loadWith } from '../../flow/compiled.ts';
 import { cleanSource, libraryOf, readSurroundings } from '../../flow/draft.ts';
 
-const RIGHTS: readonly Scope[] = [
+export const READING_RIGHTS: readonly Scope[] = [
   'agents:read',
   'decisions:read',
   'diagnostics:read',
@@ -16,8 +16,9 @@ const RIGHTS: readonly Scope[] = [
   'permissions:read',
   'policies:read',
   'rules:read',
-  'proposals:create',
 ];
+
+const RIGHTS: readonly Scope[] = [...READING_RIGHTS, 'proposals:create'];
 
 class NoWayOut extends Outbound {
   override for(): never {

@@ -1,10 +1,11 @@
 import { and, eq, sql } from 'drizzle-orm';
-import { authorize } from '../../../auth/caller.ts';
+import { authorize, type Caller, holds } from '../../../auth/caller.ts';
 import { ApiError } from '../../../common/errors.ts';
 import { newId } from '../../../common/ids.ts';
 import { present } from '../../../common/maps.ts';
 import { maskText } from '../../../common/secrets.ts';
 import { type Maybe, text, validate } from '../../../common/validate.ts';
+import type { Db } from '../../../db/database.ts';
 import { change } from '../../../service/change.ts';
 import { collection } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
@@ -14,8 +15,9 @@ import { requireModel } from '../../models/store.ts';
 import { serverRows } from '../../upstreams/service.ts';
 import { yellRows } from '../../yells/service.ts';
 import { REQUESTS } from '../instructions.ts';
-import { addStep, conversationColumns, freshLease, isRunning, readSteps } from '../store.ts';
+import { addStep, conversationColumns, freshLease, isRunning, lastAsker, readSteps } from '../store.ts';
 import { type Conversation, conversations } from '../tables.ts';
+import { READING_RIGHTS } from './confine.ts';
 import { runTurn } from './turn.ts';
 
 const MAX_RUNNING = 10;
@@ -32,15 +34,24 @@ export const conversationRows = collection<Conversation>({
 
 const requestText = text(10_000).trim().min(1, 'must not be empty');
 
+/** The model remembers what its tools read with the last asker's rights, and would repeat it. */
+async function authorizeSequel(db: Db, caller: Caller, conversation: Conversation) {
+  const { kind, id } = await lastAsker(db, conversation);
+  if (kind === caller.actor.kind && id === caller.actor.id) return;
+  const lacking = READING_RIGHTS.find((scope) => !holds(caller, scope));
+  if (lacking) throw new ApiError('FORBIDDEN', `Going on from someone else's request needs the scope ${lacking}.`);
+}
+
 /** Stores a request and returns. The turn goes on in the background. */
 export async function askAssistant(ctx: Context, input: { message: string; conversationId?: Maybe<string> }) {
   authorize(ctx.caller, 'assistant:use');
   const request = await maskText(validate(requestText, input.message, 'message'));
-  const { conversation, model, history } = await change(ctx, 'assistant:use', async (tx) => {
+  const { conversation, history } = await change(ctx, 'assistant:use', async (tx) => {
     const { organizationId } = tx;
     const old =
       typeof input.conversationId === 'string' ? await conversationRows.getIn(tx, input.conversationId) : null;
-    const model = await requireModel(tx.db, organizationId);
+    if (old) await authorizeSequel(tx.db, ctx.caller, old);
+    await requireModel(tx.db, organizationId);
     if (old?.status === 'RUNNING') throw new ApiError('CONFLICT', 'The last request is still being worked on.');
     if (old && old.turn >= MAX_TURNS) {
       throw new ApiError('TOO_LARGE', `A conversation takes ${MAX_TURNS} requests. Start another.`);
@@ -62,9 +73,9 @@ export async function askAssistant(ctx: Context, input: { message: string; conve
       .returning();
     const history = [...present(row).history, { role: 'user' as const, content: request }];
     const step = { kind: 'REQUEST' as const, text: request, author: ctx.caller.actor };
-    return { conversation: present(await addStep(tx, present(row), step, history)), model, history };
+    return { conversation: present(await addStep(tx, present(row), step, history)), history };
   });
-  ctx.turns.run(conversation, (signal) => runTurn({ ...ctx, signal }, conversation, model, history));
+  ctx.turns.run(conversation, (signal) => runTurn({ ...ctx, signal }, conversation, history));
   return conversation;
 }
 

@@ -4,7 +4,7 @@ import { maskText } from '../../../common/secrets.ts';
 import { change } from '../../../service/change.ts';
 import type { Context } from '../../../service/context.ts';
 import { askModel, forTheRecord } from '../../models/ask.ts';
-import type { Model } from '../../models/tables.ts';
+import { requireModel } from '../../models/store.ts';
 import { INSTRUCTIONS } from '../instructions.ts';
 import { addStep, type NewStep, type Turn } from '../store.ts';
 import { confine } from './confine.ts';
@@ -40,7 +40,7 @@ async function forTheModel(result: unknown) {
 }
 
 /** Lets the model use its tools until it answers without one. Each step is stored, which checks the user's key again. */
-export async function runTurn(ctx: Context, turn: Turn, model: Model, history: readonly ModelMessage[]) {
+export async function runTurn(ctx: Context, turn: Turn, history: readonly ModelMessage[]) {
   const confined = confine(ctx);
   const messages = [...history];
   let calls = 0;
@@ -54,6 +54,8 @@ export async function runTurn(ctx: Context, turn: Turn, model: Model, history: r
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
     if (JSON.stringify(messages).length > MAX_HISTORY_LENGTH) throw exhausted(`${MAX_HISTORY_LENGTH} characters`);
+    // Read for each round, so that one which was removed or replaced is sent nothing more.
+    const model = await requireModel(ctx.db, turn.organizationId);
     const limits = { maxOutputTokens: 8192, timeoutSeconds: 300, retries: 2, signal: ctx.signal };
     const reply = await askModel(ctx, model, { system: INSTRUCTIONS, messages, tools: TOOLS, ...limits });
     if (reply.text.trim()) await note({ kind: 'REPLY', text: reply.text });
