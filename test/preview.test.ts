@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -108,6 +108,30 @@ test('approvals, grants, trials and onboarding count as they did at the time', a
   ]);
 });
 
+test('a held call that a draft allows counts once, however often it was sent', async ({ admin, agent }) => {
+  for (const amount of [1, 2, 3]) {
+    const id = await hold(agent, { amount });
+    await hold(agent, { amount });
+    await answer(admin, 'approve', id);
+    await agent.report((await ask(agent, { amount })).id, { tokens: 60 });
+  }
+  const rules = [
+    { name: 'Calls', when: 'true', action: 'ALERT', threshold: { count: 2, windowSeconds: 60 } },
+    { name: 'Tokens', when: 'result.tokens > 0', action: 'ALERT' },
+  ];
+  const preview = await previewOf(admin, { ...byDefault('apply_scenario', limit(3, 60)), rules });
+  expect(lines(preview)).toEqual(['worker refund ASK ALLOW 6']);
+  expect(preview.firings.map(({ name, draft }) => [name, draft])).toEqual([
+    ['Tokens', 3],
+    ['Calls', 1],
+  ]);
+  expect(await flipsOf(admin, byDefault('apply_scenario', limit(2, 60)))).toEqual([
+    'worker refund ALLOW LIMITED 1',
+    'worker refund ASK ALLOW 4',
+    'worker refund ASK LIMITED 2',
+  ]);
+});
+
 test('what cannot be replayed is counted', async ({ admin, agent }) => {
   await erase(admin, await agent.check('search', { q: 'private' }));
   await agent.check('search', { password: 'hunter2' });
@@ -126,6 +150,11 @@ test('what cannot be replayed is counted', async ({ admin, agent }) => {
     masked: 1,
     externals: 1,
   });
+
+  // No outcome rests on an external while the flow policy is not enforced.
+  await admin.run('mutation { setFlowEnforcement(enforced: false) }');
+  const rules = [{ name: 'No notes', when: 'call.tool == "save_note"', action: 'DENY_CALL' }];
+  expect(await previewOf(admin, { flow: { source }, rules })).toMatchObject({ replayed: 2, flipped: 1, externals: 0 });
 });
 
 const TOOLS = ['search', 'save_note', 'refund', 'send_mail', 'stranger'];
@@ -163,7 +192,7 @@ test.for([1, 2, 3])('a preview flips just what running under the draft would (se
       for (let i = 0; i < 60; i++) {
         if (random(8) === 0) agent.sessionId = await agent.startSession();
         const name = TOOLS[random(TOOLS.length)];
-        const { id, outcome } = await agent.check(name, { amount: random(10) });
+        const { id, outcome } = await agent.check(name, { amount: random(10), i });
         const status = random(3) ? 'SUCCEEDED' : 'FAILED';
         if (outcome === 'ALLOW') await agent.report(id, { status });
         outcomes.push({ name, outcome });
@@ -294,4 +323,14 @@ test('the command previews a draft or a flow policy, with progress', async ({ ad
     stderr: expect.stringContaining('rules.0: when: is required'),
   });
   expect(await run('\n= 1')).toMatchObject({ code: 2, stderr: expect.stringContaining('file.toml:2:') });
+
+  const [battery, including] = [HEAD + READ + POST, `include = ["batteries/desk"]\n${HEAD + REST}`];
+  await admin.run('mutation($battery: String!) { setFlowBattery(name: "desk", source: $battery) { name } }', {
+    battery,
+  });
+  mkdirSync(join(folder, 'batteries/desk'), { recursive: true });
+  writeFileSync(join(folder, 'batteries/desk/battery.toml'), battery.replaceAll('\n', '\r\n'));
+  expect((await run(including)).stdout).toMatch(/^1 of 4/);
+  writeFileSync(join(folder, 'batteries/desk/battery.toml'), HEAD + READ);
+  expect(await run(including)).toMatchObject({ code: 2, stderr: expect.stringContaining("is not the server's") });
 });

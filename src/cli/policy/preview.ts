@@ -1,8 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
-import { CheckreinError, endpointOf } from '../../client/request.ts';
+import { CheckreinError, endpointOf, request } from '../../client/request.ts';
 import { openSocket } from '../../client/socket.ts';
 import { SetupError } from '../../common/errors.ts';
+import { batteryName } from '../../features/flow/shipped.ts';
+import type { NamedSource } from '../../features/flow/tables.ts';
 import type { Flip, Preview } from '../../features/preview/report.ts';
 import { plainText } from '../../features/versions/diff.ts';
 import { personConnection } from '../connection.ts';
@@ -32,16 +35,37 @@ interface Assessment {
   preview: Shown | null;
 }
 
+const readText = (path: string) => plainText(readFileSync(path, 'utf8'));
+
+/** The included batteries that lie beside a policy, as in its repository. */
+const batteriesBeside = (policy: string, include: unknown) =>
+  [include].flat().flatMap((pattern) => {
+    const name = batteryName(String(pattern));
+    const path = join(dirname(policy), String(pattern), 'battery.toml');
+    return name && existsSync(path) ? { name, path, source: readText(path) } : [];
+  });
+
 /** A file with `grid` or `rules` is a draft, and any other a flow policy. Tests are for `policy test`. */
 function readDraft(path: string) {
-  const source = plainText(readFileSync(path, 'utf8'));
+  const source = readText(path);
   try {
     const parsed = parse(source);
-    return 'grid' in parsed || 'rules' in parsed ? parsed : { flow: { source, tests: [] } };
+    if ('grid' in parsed || 'rules' in parsed) return { draft: parsed, batteries: [] };
+    return { draft: { flow: { source, tests: [] } }, batteries: batteriesBeside(path, parsed.include) };
   } catch (error) {
     if (error instanceof TomlError) throw new SetupError(`${path}:${error.line}: ${error.message.split('\n')[0]}`);
     throw error;
   }
+}
+
+/** The server replays with its own batteries, so an edit to one of these would seem to change nothing. */
+async function firstUnsaved<T extends NamedSource>(batteries: readonly T[]) {
+  if (batteries.length === 0) return undefined;
+  const { saved } = await request<{ saved: NamedSource[] }>(
+    personConnection(),
+    '{ saved: flowBatteries { name source } }',
+  );
+  return batteries.find(({ name, source }) => !saved.some((own) => own.name === name && own.source === source));
 }
 
 async function assess(variables: { draft: object; since?: Date }) {
@@ -101,8 +125,14 @@ function describe(preview: Shown) {
 }
 
 export async function preview(path: string, options: Format & { since?: string }) {
-  const draft = reporting(() => readDraft(path));
-  if (!draft) return;
+  const read = reporting(() => readDraft(path));
+  if (!read) return;
+  const { draft, batteries } = read;
+  const unsaved = await firstUnsaved(batteries);
+  if (unsaved) {
+    process.exitCode = 2;
+    return warn(`${unsaved.path} is not the server's version of this battery, and a preview can use no other.`);
+  }
   const { faults, preview } = await assess({ draft, since: moment('--since', options.since) });
   if (preview) return show(options, preview, () => describe(preview));
   for (const fault of faults) warn(`${path}: ${fault.path}: ${fault.message}`);

@@ -84,7 +84,7 @@ export class Replay {
     const from = today?.outcome ?? 'ALLOW';
     const to = draft?.outcome ?? 'ALLOW';
 
-    const asksExternal = today?.flow.questions || draft?.flow.questions;
+    const asksExternal = this.setting.settings.flowEnforced && (today?.flow.questions || draft?.flow.questions);
     if (asksExternal) this.#doubtful.set(detached(sessionId), true);
     if (
       asksExternal ||

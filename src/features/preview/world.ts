@@ -75,6 +75,8 @@ export class World {
   readonly #flows: LRUCache<string, SessionFlow>;
   /** The calls whose results will matter, by decision. */
   readonly #running: LRUCache<string, Running>;
+  /** The approvals of calls that were held at the time, and that this side let run at once. */
+  readonly #unheld = new LRUCache<string, true>({ max: MAX_RUNNING });
   readonly #fresh: SessionFlow;
   readonly #judgesResults: boolean;
 
@@ -156,7 +158,7 @@ export class World {
     this.#move(sessionId, { ...trajectory, label });
   }
 
-  /** Undefined for a retry that would still be allowed. */
+  /** Undefined for the repeat of a call that has run. */
   decide(logged: Logged, call: Call, circumstances: Circumstances | undefined): Verdict | undefined {
     let snapshot = this.#snapshot;
     let state: State = this.#stateOf(call.agentId);
@@ -170,6 +172,11 @@ export class World {
     }
     this.now = logged.at;
     if (logged.isRetry) return reconsider(snapshot, state, call, this.now);
+    if (logged.approvalId && this.#unheld.has(logged.approvalId)) {
+      // It would not have been sent again, but its result is the call's.
+      this.#awaitResult(logged, call, []);
+      return undefined;
+    }
     const verdict = decide(snapshot, state, call, this.now);
     this.#count(call.agentId, verdict);
     if (verdict.outcome === 'ALLOW') this.#release(logged, call, verdict);
@@ -187,20 +194,19 @@ export class World {
     this.#count(call.agentId, judgeResult(this.#snapshot, this.#stateOf(call.agentId), ending, this.now));
   }
 
-  #release({ id, allowed, json }: Logged, call: Call, { flow: { change } }: Verdict) {
+  #release(logged: Logged, call: Call, { flow: { change } }: Verdict) {
+    const { allowed, approvalId } = logged;
+    if (approvalId && !allowed) this.#unheld.set(detached(approvalId), true);
     // A call that was refused at the time has no result. It is taken to have succeeded.
     if (change)
       this.#move(call.sessionId, allowed ? change.trajectory : settle(change.trajectory, change.effects, 'success'));
-    if (allowed && (this.#judgesResults || change?.effects.length)) {
-      this.#running.set(
-        detached(id),
-        {
-          call: { ...call, agentId: detached(call.agentId), sessionId: detached(call.sessionId) },
-          effects: change?.effects ?? [],
-        },
-        { size: present(json).length },
-      );
-    }
+    this.#awaitResult(logged, call, change?.effects ?? []);
+  }
+
+  #awaitResult({ id, allowed, json }: Logged, call: Call, effects: readonly string[]) {
+    if (!allowed || (!this.#judgesResults && effects.length === 0)) return;
+    const kept = { ...call, agentId: detached(call.agentId), sessionId: detached(call.sessionId) };
+    this.#running.set(detached(id), { call: kept, effects }, { size: present(json).length });
   }
 
   #count(agentId: string, { charges, fired }: { charges: readonly Charge[]; fired: Verdict['fired'] }) {
