@@ -1,9 +1,10 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import stringWidth from 'string-width';
 import { expect, vi } from 'vitest';
 import { personConnection } from '../src/cli/connection.ts';
 import { table } from '../src/cli/table.ts';
+import { folder } from './kit/audit.ts';
 import { governed, POST, READ } from './kit/flow-live.ts';
 import { checkrein, createOrganization, install, NODES, OWNER_KEY, parallel, test } from './kit/index.ts';
 
@@ -24,7 +25,7 @@ test('stops and lifts, one agent or all', async ({ admin, agent }) => {
   await run(admin, 'pause');
   expect((await run(admin, 'resume', 'worker')).stdout).toContain('may not run');
   expect(await agent.tries('search')).toBe('PAUSED ALL_PAUSED');
-  await run(admin, 'resume');
+  await run(admin, 'resume', '--all');
   expect(await agent.tries('search')).toBe('ALLOW');
   await run(admin, 'kill', 'worker');
   expect((await run(admin, 'pause', 'worker')).stdout).toContain('worker is killed');
@@ -33,9 +34,34 @@ test('stops and lifts, one agent or all', async ({ admin, agent }) => {
 });
 
 test('an empty agent is not "all"', async ({ admin, agent }) => {
-  await admin.pauseAll();
-  expect(await run(admin, 'resume', '')).toMatchObject({ code: 1, stderr: expect.stringContaining('empty') });
+  await run(admin, 'pause', '--all');
+  for (const [args, cause] of [
+    [[''], 'empty'],
+    [[], 'Name an agent, or pass --all'],
+    [['--reason', 'worker'], 'Name an agent, or pass --all'],
+    [['worker', '--all'], 'not both'],
+  ]) {
+    expect(await run(admin, 'resume', ...args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  }
   expect(await agent.tries('search')).toBe('PAUSED ALL_PAUSED');
+});
+
+test('an unset variable neither picks a default nor swallows the next option', async ({ admin }) => {
+  const env = { CHECKREIN_URL: admin.url, CHECKREIN_KEY: admin.key, CHECKREIN_DATA_DIR: folder() };
+  for (const [args, cause] of [
+    [['admin-key', '--organization', ''], 'It is empty'],
+    [['audit', 'export', 'events', '--output', '--format=csv'], 'value is missing'],
+    [['policy', 'test', 'p.toml', 't', '--internal-domain', ''], 'It is empty'],
+  ]) {
+    const result = await checkrein(args, env, { cwd: env.CHECKREIN_DATA_DIR }).exited;
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
+  }
+  expect(readdirSync(env.CHECKREIN_DATA_DIR)).toEqual([]);
+});
+
+test('too long a window is refused in minutes', async ({ admin }) => {
+  expect((await run(admin, 'agents', '--minutes', '43200')).code).toBe(0);
+  expect((await run(admin, 'agents', '--minutes', '43201')).stderr).toMatch(/--minutes.*from 1 to 43200/);
 });
 
 test('status and agents cover every page', async ({ admin, agent }) => {

@@ -5,16 +5,19 @@ import { DESCRIPTION, VERSION } from '../common/version.ts';
 import { visible } from '../common/visible.ts';
 import { warn } from './output.ts';
 
-/** An unset shell variable gives an empty argument, which must never mean "all". */
+/** An unset shell variable gives an empty argument or, without quotes, lets an option swallow the next one. */
 function filled(value: string) {
   if (!value.trim()) throw new InvalidArgumentError('It is empty.');
+  if (value.startsWith('--')) throw new InvalidArgumentError('That is an option, so its value is missing.');
   return value;
 }
 
-function count(value: string) {
-  if (!/^[1-9]\d{0,6}$/.test(value)) throw new InvalidArgumentError('It must be a whole number from 1 to 9999999.');
-  return Number(value);
-}
+const eachFilled = (value: string, earlier: string[] = []) => [...earlier, filled(value)];
+
+const upTo = (most: number) => (value: string) => {
+  if (/^[1-9]\d*$/.test(value) && Number(value) <= most) return Number(value);
+  throw new InvalidArgumentError(`It must be a whole number from 1 to ${most}.`);
+};
 
 // Each subcommand is imported only when it runs, so that none pays for the others.
 const program = new Command('checkrein')
@@ -45,10 +48,12 @@ remote('status', 'show the stops in force, who has confirmed them, and what wait
 
 intervention('pause', 'pause one agent, or every agent')
   .argument('[agent]', 'a handle or id; left out, every agent', filled)
+  .option('--all', 'every agent')
   .action(async (agent, options) => (await import('./intervene.ts')).intervene('pause', agent, options));
 
 intervention('resume', "lift one agent's pause, or the pause on every agent")
-  .argument('[agent]', 'a handle or id; left out, the pause on every agent', filled)
+  .argument('[agent]', 'a handle or id', filled)
+  .option('--all', 'lift the pause on every agent')
   .action(async (agent, options) => (await import('./intervene.ts')).intervene('resume', agent, options));
 
 intervention('kill', "end an agent's sessions, and refuse it until it is restarted")
@@ -60,8 +65,8 @@ intervention('restart', 'bring a killed agent back')
   .action(async (agent, options) => (await import('./intervene.ts')).intervene('restart', agent, options));
 
 remote('agents', 'list the agents, busiest first')
-  .option('--minutes <n>', 'how far back to count', count, 15)
-  .option('--top <n>', 'only the busiest', count)
+  .option('--minutes <n>', 'how far back to count', upTo(30 * 24 * 60), 15)
+  .option('--top <n>', 'only the busiest', upTo(9_999_999))
   .action(async (options) => (await import('./agents.ts')).agents(options));
 
 remote('approvals', 'show the calls that wait for a person, oldest first')
@@ -130,7 +135,11 @@ policy
   .description('run trajectory tests against a flow policy')
   .argument('<policy>', 'the root TOML file', filled)
   .argument('<tests...>', '.appa files, or folders of them')
-  .option('--internal-domain <domains...>', 'e-mail domains that are `internal`, if the policy names no source')
+  .option(
+    '--internal-domain <domains...>',
+    'e-mail domains that are `internal`, if the policy names no source',
+    eachFilled,
+  )
   .action(async (file, tests, options) => (await import('./policy/test.ts')).test(file, tests, options));
 
 policy
@@ -150,7 +159,7 @@ program
 program
   .command('admin-key')
   .description("issue a new admin key, from the server's own shell and with its settings")
-  .option('--organization <id>', 'for another organization than the first')
+  .option('--organization <id>', 'for another organization than the first', filled)
   .action(async (options) => (await import('./admin-key.ts')).adminKey(options));
 
 program
@@ -166,10 +175,11 @@ program
   .option('--without-secret', 'go on without the old CHECKREIN_SECRET, which leaves stored credentials unreadable')
   .action(async (file, options) => (await import('./restore.ts')).restore(file, options));
 
-// A reader such as `head` has seen enough. The code is that of a command ended by SIGPIPE.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit(141);
+  // A reader such as `head` has seen enough. The code is that of a command ended by SIGPIPE.
+  if (error.code === 'EPIPE') process.exit(141);
+  warn(`Cannot write to standard output (${error.code}).`);
+  process.exit(1);
 });
 
 try {
