@@ -118,6 +118,14 @@ describe('hook install', () => {
     expect(await before()).toEqual(SILENT);
   });
 
+  test('leaves a file alone that is not UTF-8', async ({ admin }) => {
+    const { settings, install } = machine(admin);
+    const bytes = Buffer.from('{"permissions": {"deny": ["Read(/privé/**)"]}}', 'latin1');
+    fs.writeFileSync(settings, bytes);
+    expect(await install()).toMatchObject({ code: 1, stderr: expect.stringContaining('not UTF-8') });
+    expect(fs.readFileSync(settings)).toEqual(bytes);
+  });
+
   test.for(['{"a": 1,}', '[]', '{"hooks": {"PreToolUse": {}}}'])('leaves %s alone', async (content, { admin }) => {
     const { settings, install } = machine(admin);
     fs.writeFileSync(settings, content);
@@ -217,10 +225,14 @@ describe('hook', () => {
       bash(`node -e "fs.rmSync('.claude/settings.local.json')"`),
       bash('rm -r .claude'),
       bash('npx checkrein approve apr_1'),
+      ...['backup all.gz', 'audit export decisions', 'approvals', 'kill support'].map((rest) =>
+        bash(`checkrein ${rest}`),
+      ),
     ];
     for (const call of refused) expect(denial(await before(call))).toContain('closed to agents');
     const allowed = [
       bash('ls * ~ ~/.checkrein-notes .claude/*.md .vscode/settings.json /'),
+      bash('checkrein policy test p.toml t && checkrein audit verify log.jsonl'),
       { tool_name: 'Write', tool_input: { file_path: '.gitignore', content: '.claude/settings.local.json' } },
     ];
     for (const call of allowed) expect(await before(call)).toEqual(SILENT);

@@ -60,6 +60,37 @@ test('the exit status tells a mismatch from what cannot run', async () => {
   }
 });
 
+test('no file is misread, passed over or read without end', async () => {
+  const accented = HEAD + tool('read(path:/privé/*)');
+  const run = folder({
+    'p.toml': HEAD + tool('a'),
+    'latin.toml': Buffer.from(accented, 'latin1'),
+    'wide.toml': Buffer.from(`\uFEFF${accented}`, 'utf16le'),
+    'outer.toml': `include = ["latin.toml"]\n${HEAD}`,
+    'latin.appa': Buffer.from(appa(['mcp/x/a', 'allow', { path: '/privé/a' }]), 'latin1'),
+    'cr.appa': `# Old line ends.\n${appa(['mcp/x/a', 'deny'])}`.replaceAll('\n', '\r'),
+    'empty.appa': '# To do.\n',
+    't/right.appa': appa(['mcp/x/a', 'allow']),
+    't/WRONG.APPA': appa(['mcp/x/a', 'deny']),
+    'huge.toml': '#'.repeat(2 ** 21 + 1),
+  });
+  for (const [args, code, text] of [
+    [['check', 'latin.toml'], 2, 'latin.toml: it is not UTF-8'],
+    [['check', 'wide.toml'], 2, 'wide.toml: it is not UTF-8'],
+    [['check', 'outer.toml'], 2, 'latin.toml: it is not UTF-8'],
+    [['preview', 'latin.toml'], 2, 'latin.toml: it is not UTF-8'],
+    [['preview', 'huge.toml'], 2, 'larger than 2 MiB'],
+    [['check', 't'], 2, 'Cannot read t: EISDIR'],
+    [['test', 'p.toml', 'latin.appa'], 2, 'latin.appa: it is not UTF-8'],
+    [['test', 'p.toml', 'empty.appa'], 2, 'empty.appa holds no call'],
+    [['test', 'p.toml', 'cr.appa'], 1, 'cr.appa:2: Expected deny'],
+    [['test', 'p.toml', 't'], 1, '1 passed, 1 failed'],
+  ]) {
+    const result = await run(...args);
+    expect.soft([result.code, result.stdout + result.stderr]).toEqual([code, expect.stringContaining(text)]);
+  }
+});
+
 test('commands and URLs are asked, within the limits', async () => {
   const server = createServer((request, response) => {
     if (request.url === '/slow') return;

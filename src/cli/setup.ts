@@ -12,7 +12,7 @@ function describe({ action, kind, name, set }: Change, key?: string) {
 }
 
 export async function setup(file: string, { dryRun, ...format }: Format & { dryRun?: boolean }) {
-  const fleet = await readFleet(file);
+  const fleet = readFleet(file);
   const connection = personConnection();
   const server = await readServer(connection);
   const faults = [...conflicts(fleet, server)];

@@ -14,8 +14,9 @@ const WRITERS = new Set(['Write', 'Edit', 'MultiEdit', 'NotebookEdit']);
 /** Any settings file can switch all hooks off, and so can removing its folder. */
 const SETTINGS = /[\\/]\.claude([\\/](settings(\.local)?\.json|\*))?$/i;
 
-/** These find the saved admin key without naming it. */
-const ADMIN_COMMAND = /\bcheckrein\s+(approve|reject|resume|restart|setup|admin-key|hook\s+install)\b/;
+/** These find the saved admin key, or the database, without naming it. */
+const ADMIN_COMMAND =
+  /\bcheckrein\s+(status|pause|resume|kill|restart|agents|approvals|approve|reject|tail|setup|admin-key|backup|restore|audit\s+export|policy\s+preview|hook\s+install)\b/;
 
 const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()`=])+/g;
 const unquoted = (word: string) => word.replace(/["']|\\(.)/g, '$1');

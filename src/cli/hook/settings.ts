@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { SetupError } from '../../common/errors.ts';
-import { readIfThere, replaceFile } from './files.ts';
+import { readTextFile } from '../../common/text-file.ts';
+import { replaceFile } from './files.ts';
 import { FILE_VARIABLE, HOST_TIMEOUT_SECONDS, parseObject } from './protocol.ts';
 import { EVENTS } from './run.ts';
 
@@ -16,7 +18,7 @@ const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /** Throws unless the hooks can be added without harm. */
 export function readSettings(path: string) {
-  const text = readIfThere(path) ?? '';
+  const text = existsSync(path) ? readTextFile(path) : '';
   const settings = text.trim() ? parseObject(text) : {};
   if (!settings) throw new SetupError(`${path} is not a valid JSON object, and was left as it is.`);
   const fault = shape.safeParse(settings).error?.issues[0];

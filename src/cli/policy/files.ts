@@ -1,12 +1,14 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { SetupError } from '../../common/errors.ts';
 import { present } from '../../common/maps.ts';
+import { readTextFile } from '../../common/text-file.ts';
 import { FlowError, loadPolicy, matchesGlob, type SourceFile } from '../../engine/flow/index.ts';
 import { batteryFile, batteryName, OWN_BATTERY, SHIPPED } from '../../features/flow/shipped.ts';
+import { plainText } from '../../features/versions/diff.ts';
 import { warn } from '../output.ts';
 
-export const readSource = (path: string): SourceFile => ({ path, text: readFileSync(path, 'utf8') });
+export const readSource = (path: string): SourceFile => ({ path, text: plainText(readTextFile(path)) });
 
 function included(root: string, pattern: string) {
   const path = isAbsolute(pattern) ? pattern : join(dirname(root), pattern);
@@ -31,7 +33,7 @@ export function readPolicy(path: string, internalDomains?: string[]) {
 /** A file as it is, or the `.appa` files anywhere in a folder. */
 export function testFiles(path: string) {
   if (!statSync(path).isDirectory()) return [path];
-  const names = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.appa'));
+  const names = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter((name) => /\.appa$/i.test(name));
   if (names.length === 0) throw new SetupError(`${path} holds no .appa file.`);
   return names.sort().map((name) => join(path, name));
 }

@@ -1,17 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parse, TomlError } from 'smol-toml';
 import { CheckreinError, endpointOf, request } from '../../client/request.ts';
 import { openSocket } from '../../client/socket.ts';
-import { SetupError } from '../../common/errors.ts';
+import { readTextFile } from '../../common/text-file.ts';
 import { batteryName } from '../../features/flow/shipped.ts';
 import type { NamedSource } from '../../features/flow/tables.ts';
 import type { Flip, Preview } from '../../features/preview/report.ts';
-import { plainText } from '../../features/versions/diff.ts';
 import { personConnection } from '../connection.ts';
 import { moment } from '../moment.ts';
 import { type Format, show, warn } from '../output.ts';
 import { table } from '../table.ts';
+import { readToml } from '../toml.ts';
 import { reporting } from './files.ts';
 
 const PING_MS = 5000;
@@ -35,27 +34,19 @@ interface Assessment {
   preview: Shown | null;
 }
 
-const readText = (path: string) => plainText(readFileSync(path, 'utf8'));
-
 /** The included batteries that lie beside a policy, as in its repository. */
 const batteriesBeside = (policy: string, include: unknown) =>
   [include].flat().flatMap((pattern) => {
     const name = batteryName(String(pattern));
     const path = join(dirname(policy), String(pattern), 'battery.toml');
-    return name && existsSync(path) ? { name, path, source: readText(path) } : [];
+    return name && existsSync(path) ? { name, path, source: readTextFile(path) } : [];
   });
 
 /** A file with `grid` or `rules` is a draft, and any other a flow policy. Tests are for `policy test`. */
 function readDraft(path: string) {
-  const source = readText(path);
-  try {
-    const parsed = parse(source);
-    if ('grid' in parsed || 'rules' in parsed) return { draft: parsed, batteries: [] };
-    return { draft: { flow: { source, tests: [] } }, batteries: batteriesBeside(path, parsed.include) };
-  } catch (error) {
-    if (error instanceof TomlError) throw new SetupError(`${path}:${error.line}: ${error.message.split('\n')[0]}`);
-    throw error;
-  }
+  const { source, table } = readToml(path);
+  if ('grid' in table || 'rules' in table) return { draft: table, batteries: [] };
+  return { draft: { flow: { source, tests: [] } }, batteries: batteriesBeside(path, table.include) };
 }
 
 /** The server replays with its own batteries, so an edit to one of these would seem to change nothing. */

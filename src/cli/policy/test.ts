@@ -1,3 +1,4 @@
+import { SetupError } from '../../common/errors.ts';
 import { distinct } from '../../common/maps.ts';
 import { parseTest, runTest, type TestResult } from '../../engine/flow/index.ts';
 import { print } from '../output.ts';
@@ -9,6 +10,12 @@ const describe = (result: TestResult) =>
     ? `ok    ${result.file} (calls: ${result.steps})`
     : `${result.status === 'mismatch' ? 'FAIL ' : 'ERROR'} ${result.file}:${result.line}: ${result.reason}`;
 
+function readTest(file: string) {
+  const parsed = parseTest(readSource(file));
+  if (parsed.steps.length === 0) throw new SetupError(`${file} holds no call, so it tests nothing.`);
+  return parsed;
+}
+
 export async function test(path: string, paths: string[], { internalDomain }: { internalDomain?: string[] }) {
   const policy = reporting(() => readPolicy(path, internalDomain));
   if (!policy) return;
@@ -17,7 +24,7 @@ export async function test(path: string, paths: string[], { internalDomain }: { 
   const found = paths.map((given) => reporting(() => testFiles(given)));
   totals['cannot-run'] += found.filter((files) => !files).length;
   for (const file of distinct(found.flatMap((files) => files ?? []))) {
-    const parsed = reporting(() => parseTest(readSource(file)));
+    const parsed = reporting(() => readTest(file));
     const result = parsed && (await runTest(policy, parsed, ask));
     totals[result?.status ?? 'cannot-run']++;
     if (result) print([describe(result)]);

@@ -1,14 +1,11 @@
-import { createReadStream } from 'node:fs';
-import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import { SetupError } from '../../common/errors.ts';
 import { kindOf } from '../../common/ids.ts';
 import { HANDLE, TOOL_NAME } from '../../common/names.ts';
 import { displayName, identifier, text } from '../../common/validate.ts';
 import { warn } from '../output.ts';
+import { readToml } from '../toml.ts';
 import { counted } from '../words.ts';
-
-const MAX_BYTES = 2 * 2 ** 20;
 
 export interface Fault {
   path: readonly PropertyKey[];
@@ -72,22 +69,8 @@ export function refuse(file: string, faults: readonly Fault[]): never {
   throw new SetupError(`${file} has ${counted(faults.length, 'fault')}. Nothing was changed.`);
 }
 
-async function readToml(file: string) {
-  try {
-    const bytes = Buffer.concat(await createReadStream(file, { end: MAX_BYTES }).toArray());
-    if (bytes.length > MAX_BYTES) throw new Error('it is larger than 2 MiB');
-    // Or a description of several lines would differ with the editor that saved it.
-    return parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n'));
-  } catch (error) {
-    const [what] = (error as Error).message.split('\n');
-    throw new SetupError(
-      error instanceof TomlError ? `${file}:${error.line}:${error.column}: ${what}` : `Cannot read ${file}: ${what}`,
-    );
-  }
-}
-
-export async function readFleet(file: string): Promise<Fleet> {
-  const parsed = fleet.safeParse(await readToml(file));
+export function readFleet(file: string): Fleet {
+  const parsed = fleet.safeParse(readToml(file).table);
   if (!parsed.success) {
     const faults = parsed.error.issues.flatMap<Fault>((issue) =>
       issue.code === 'unrecognized_keys' ? issue.keys.map((key) => ({ ...issue, path: [...issue.path, key] })) : issue,
