@@ -9,9 +9,15 @@ import { progress } from './progress.ts';
 
 type Broken = Break & { line?: number };
 
+/** Two for each key and each string. */
+const quotesIn = (json: string) => json.replace(/\\.|[^"\\]+/g, '').length;
+
+/** Of a repeated key only the last value would be checked, while a reader may go by the first. */
 function parsed(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    const again = JSON.stringify(value);
+    return again === text || quotesIn(again) === quotesIn(text) ? value : undefined;
   } catch {
     return undefined;
   }
@@ -38,7 +44,7 @@ async function walkFile(file: string, isLogged: ErasureCheck, visit: (row: Link)
   for await (const { number: line, text } of lines) {
     const row = rowOf(parsed(text));
     const here = { sequence: walk.sequence + 1, line };
-    if (!row) return outcome({ ...here, fault: 'the line is cut short, or is no entry' });
+    if (!row) return outcome({ ...here, fault: 'the line is cut short, or is no entry as an export writes it' });
     const broken = walk.step(row, isLogged);
     if (broken) return outcome({ ...broken, line });
     if (row.organizationId !== organizationId || (entryKind(row) === 'event') !== (header.log === 'events')) {

@@ -43,8 +43,11 @@ export const toLine = (row: Link) => `${JSON.stringify({ entry: entryKind(row), 
 export function rowOf(line: unknown): Link | undefined {
   const { entry, ...row } = (line ?? {}) as Link;
   if (typeof row.sequence !== 'number' || entry !== entryKind(row)) return undefined;
+  // No export has these, and a hash would pass over them.
+  if (Object.hasOwn(row, 'callHash') || Object.hasOwn(row, '__proto__')) return undefined;
   for (const name of TIMES) {
     const text = row[name];
+    if (typeof text === 'number') return undefined;
     const time = typeof text === 'string' && new Date(text);
     if (time && time.toJSON() === text) row[name] = time;
   }
