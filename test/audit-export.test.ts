@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, onTestFinished } from 'vitest';
 import { passing } from './kit/approvals.ts';
@@ -83,6 +83,23 @@ test('verify names the first broken place, and a noted head catches a forged log
   });
 });
 
+test('verify lets nothing into a line that its hash does not cover', async ({ admin, agent }) => {
+  await agent.check('search', { text: '\\"a": "b\\' });
+  const { file, text } = await exported(admin, 'decisions');
+  expect((await verify(file)).code).toBe(0);
+  for (const [old, forged] of [
+    ['"outcome":', '"outcome":"DENY","outcome":'],
+    ['"outcome":', '"callHash":"Approved by the board","outcome":'],
+    ['"outcome":', '"__proto__":{"approvedBy":"me"},"outcome":'],
+    [/"createdAt":"(.*?)"/, (_, time) => `"createdAt":${Date.parse(time)}`],
+  ]) {
+    expect.soft(await verify(saved(text.replace(old, forged))), String(forged)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('entry 1, on line 2'),
+    });
+  }
+});
+
 test('a period verifies, and joins the one before', async ({ admin, agent }) => {
   const tick = async () => {
     const decision = await agent.check('search', {}, {}, 'id createdAt');
@@ -119,20 +136,28 @@ test('no CSV cell is a formula, and verify says why it refuses CSV', async ({ ad
   expect((await startExport(admin, 'events', '--output', file).exited).stderr).toContain('exists already');
 });
 
-test.for(['fails', 'is interrupted'])('an export that %s leaves no file', async (how) => {
+/** Exports into a new folder from a server that calls `midway` before it gives the second and last page. */
+async function exportWith(midway) {
   const plan = { organizationId: 'org_1', after: 0, previousHash: '', through: 2, headHash: 'x', fields: [] };
-  const answers = [{ plan }, { page: { lines: '{}\n', through: 1 } }];
-  const server = createServer((_, response) => {
-    const data = answers.shift();
-    if (data) response.setHeader('content-type', 'application/json').end(JSON.stringify({ data }));
-    else if (how === 'fails') response.destroy();
-    else run.child.kill('SIGINT');
+  const answers = [{ plan }, ...[1, 2].map((through) => ({ page: { lines: '{}\n', through } }))];
+  const file = join(folder(), 'log.jsonl');
+  const server = createServer(async (_, response) => {
+    if (answers.length === 1) await midway({ response, run, file });
+    response.setHeader('content-type', 'application/json').end(JSON.stringify({ data: answers.shift() }));
   }).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
-  const place = folder();
-  const as = { url: `http://127.0.0.1:${server.address().port}`, key: 'any' };
-  const run = startExport(as, 'events', '--output', join(place, 'log.jsonl'));
-  expect((await run.exited).code).toBe(how === 'fails' ? 1 : null);
-  expect([answers, readdirSync(place)]).toEqual([[], []]);
+  const run = startExport({ url: `http://127.0.0.1:${server.address().port}`, key: 'any' }, 'events', '--output', file);
+  return { ...(await run.exited), file, left: readdirSync(dirname(file)) };
+}
+
+test('an export that fails or is interrupted leaves no file', async () => {
+  expect(await exportWith(({ response }) => response.destroy())).toMatchObject({ code: 1, left: [] });
+  expect(await exportWith(({ run }) => run.child.kill('SIGINT') && run.exited)).toMatchObject({ code: null, left: [] });
+});
+
+test('an export does not replace a file that was made while it ran', async () => {
+  const result = await exportWith(({ file }) => writeFileSync(file, 'evidence'));
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('exists already'), left: ['log.jsonl'] });
+  expect(readFileSync(result.file, 'utf8')).toBe('evidence');
 });

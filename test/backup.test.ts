@@ -4,7 +4,9 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import postgres from 'postgres';
 import { expect, test } from 'vitest';
 import { checkMany, folder } from './kit/audit.ts';
+import { upload } from './kit/documents.ts';
 import { Admin, BUILD, checkrein, install, OWNER_KEY, POSTGRES, parallel } from './kit/index.ts';
+import { setModel } from './kit/model.ts';
 import { createChannel, receiver, testChannel } from './kit/notifications.ts';
 
 const SLOW = 240_000;
@@ -85,9 +87,30 @@ for (const [from, to] of MOVES) {
   });
 }
 
+test("a model's key alone makes a backup need its secret", { timeout: SLOW }, async () => {
+  const source = await install();
+  const server = await source.start(LOOPBACK);
+  await setModel(new Admin(server.url, OWNER_KEY), { baseUrl: `${server.url}/v1`, apiKey: 'the-key-of-a-model' });
+  const file = join(folder(), 'backup');
+  const { stdout } = await run(source, ['backup', file]);
+  expect(stdout).toContain('encrypted with CHECKREIN_SECRET');
+  expect(stdout).toContain(POSTGRES ? 'DATABASE_URL' : source.dataDir);
+  await fails(run(await install(), ['restore', file], { CHECKREIN_SECRET: '' }), 'CHECKREIN_SECRET is not set');
+});
+
+test('large rows are backed up in a small heap', { timeout: SLOW }, async () => {
+  const source = await install();
+  const admin = new Admin((await source.start()).url, OWNER_KEY);
+  for (let i = 0; i < 30; i++) await upload(admin, `${i}.txt`, 'x'.repeat(i % 10 ? 2_400_000 : 1));
+  const file = join(folder(), 'backup');
+  await succeeds(run(source, ['backup', file], { NODE_OPTIONS: '--max-old-space-size=96' }));
+  expect(linesOf(file).filter((line) => /^\["org_\w+","doc_/.test(line))).toHaveLength(30);
+});
+
 test('refuses bad files, leaves nothing behind, and migrates an old backup', { timeout: SLOW }, async () => {
   const target = await install();
   await fails(run(target, ['backup', join(folder(), 'backup')]), 'no (database|Checkrein installation)');
+  await fails(run(target, ['backup', join(saved(''), 'backup')]), 'Cannot write .*ENOTDIR');
   const header = { checkreinBackup: 1, release: '0', takenAt: 'then', migration: { level: 1, stamp: JOURNAL[0].when } };
   const table = { table: 'organizations', columns: ['id', 'name', 'owns_server', 'internal_domains', 'created_at'] };
   const row = ['org_old', 'Old', 'true', '[]', '2026-01-01 00:00:00+00'];

@@ -1,19 +1,14 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, rmSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
-import { constants } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import type { Writable } from 'node:stream';
 import { SetupError } from '../common/errors.ts';
-import { syncDirectory } from '../common/sync.ts';
 import { type Config, readConfig } from '../config.ts';
 import { copyEmbedded, hasEmbedded } from '../db/embedded/copy.ts';
 import { tryLockFile } from '../db/embedded/lock.ts';
-import { failing, withDatabase } from '../features/backup/connection.ts';
+import { databaseName, failing, withDatabase } from '../features/backup/connection.ts';
 import { dump } from '../features/backup/dump.ts';
 import { readSecret, secretFile } from '../features/credentials/secret.ts';
+import { removeAtExit, writeNewFile } from './new-file.ts';
 import { print, warn } from './output.ts';
-
-const removeAtExit = (path: string) => process.on('exit', () => rmSync(path, { recursive: true, force: true }));
 
 /** Only one process can open the embedded database, so the backup reads a copy. */
 async function readableSource(config: Config): Promise<Config> {
@@ -27,24 +22,17 @@ async function readableSource(config: Config): Promise<Config> {
   return { ...config, dataDir: copy };
 }
 
-async function write(config: Config, file: string) {
-  const draft = `${file}.${randomBytes(4).toString('hex')}.part`;
-  removeAtExit(draft);
+async function write(config: Config, output: Writable) {
   const secret = await readSecret(config);
-  const written = await withDatabase(await readableSource(config), (db) => dump(db, draft, secret));
-  await rename(draft, file);
-  syncDirectory(dirname(file));
-  return written;
+  return withDatabase(await readableSource(config), (db) => dump(db, output, secret));
 }
 
 export async function backup(file: string) {
   const config = readConfig(process.env);
-  if (existsSync(file)) throw new SetupError(`${file} exists already.`);
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(signal, () => process.exit(128 + constants.signals[signal]));
-  }
-  const { header, totalRows } = await write(config, file).catch(failing(`Cannot back up to ${file}`));
-  print([`Backed up ${totalRows} rows to ${file}.`]);
+  const { header, totalRows } = await writeNewFile(file, (output) =>
+    write(config, output).catch(failing(`Cannot back up to ${file}`)),
+  );
+  print([`Backed up ${totalRows} rows from ${databaseName(config)} to ${file}.`]);
   if (!header.secret) return;
   const secret = config.secret || config.databaseUrl ? 'CHECKREIN_SECRET' : secretFile(config.dataDir);
   print([`Its credentials are encrypted with ${secret}, which is not in the backup. Keep that too, elsewhere.`]);

@@ -1,11 +1,12 @@
+import { pipeline } from 'node:stream/promises';
 import { stringify } from 'csv-stringify/sync';
 import { type Connection, request } from '../../client/request.ts';
 import { visible } from '../../common/visible.ts';
 import type { Header, Log } from '../../features/audit/format.ts';
 import { personConnection } from '../connection.ts';
 import { moment } from '../moment.ts';
+import { writeNewFile } from '../new-file.ts';
 import { warn } from '../output.ts';
-import { deliver } from './deliver.ts';
 import { progress } from './progress.ts';
 
 interface Options {
@@ -65,7 +66,9 @@ export async function exportLog(log: Log, { since, until, output, format }: Opti
 
   const csv = format ? format === 'csv' : /\.csv$/i.test(output ?? '');
   const texts = pages(connection, header);
-  await deliver(csv ? asCsv(fields, texts) : asJsonLines(header, texts), output);
+  const content = csv ? asCsv(fields, texts) : asJsonLines(header, texts);
+  if (output === undefined) await pipeline(content, process.stdout, { end: false });
+  else await writeNewFile(output, (file) => pipeline(content, file));
 
   const { after, through, headHash } = header;
   if (after === through) warn(`There are no ${log} to export.`);

@@ -10,6 +10,10 @@ export async function withDatabase<T>(config: Config, work: (db: Db) => Promise<
   return work(drizzle(sql)).finally(close);
 }
 
+/** A shell that lacks DATABASE_URL means the embedded database, which may be a stale one. */
+export const databaseName = ({ databaseUrl, dataDir }: Config) =>
+  databaseUrl ? 'the database in DATABASE_URL' : `the embedded database in ${dataDir}`;
+
 /** Turns a failure into one line. The root cause, unlike Drizzle's wrapper, quotes no rows. */
 export const failing = (what: string) => (error: unknown) => {
   throw error instanceof SetupError ? error : new SetupError(`${what}: ${rootCause(error).message}.`);

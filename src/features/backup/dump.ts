@@ -1,4 +1,5 @@
-import { sql } from 'drizzle-orm';
+import type { Writable } from 'node:stream';
+import { type SQL, sql } from 'drizzle-orm';
 import { SetupError } from '../../common/errors.ts';
 import { present } from '../../common/maps.ts';
 import { VERSION } from '../../common/version.ts';
@@ -7,17 +8,20 @@ import { type Column, fixSettings, readTables } from './catalogue.ts';
 import { asLine, FORMAT, type Header, writeBackup } from './file.ts';
 import { proofOf } from './secret.ts';
 
-/** Small, since one row can hold megabytes. */
-const FETCH = sql.raw('fetch 100 from backup');
+const PAGE_ROWS = 100;
+const LARGE_ROW_BYTES = 32 * 1024;
 
 type Tables = Map<string, Column[]>;
 
-/** Every feature keeps what the vault encrypted in a column named `sealed`. */
+/** Every feature keeps what the vault encrypted in a column whose name starts with `sealed`. */
 async function holdsSealed(db: Db, tables: Tables) {
   for (const [table, columns] of tables) {
-    if (!columns.some(({ name }) => name === 'sealed')) continue;
-    const found = await db.execute(sql`select 1 from ${sql.identifier(table)} where sealed is not null limit 1`);
-    if (found.length > 0) return true;
+    for (const { name } of columns.filter(({ name }) => name.startsWith('sealed'))) {
+      const found = await db.execute(
+        sql`select 1 from ${sql.identifier(table)} where ${sql.identifier(name)} is not null limit 1`,
+      );
+      if (found.length > 0) return true;
+    }
   }
   return false;
 }
@@ -35,22 +39,32 @@ async function describe(db: Db, tables: Tables, secret: string | undefined): Pro
   };
 }
 
-/** Each value is written as PostgreSQL's own text for it, which reads back exactly whatever its type. */
-async function* pagesOf(db: Db, table: string, columns: string[]) {
-  const values = columns.map((name) => sql`${sql.identifier(name)}::text`);
-  await db.execute(sql`
-    declare backup no scroll cursor for
-    select to_json(array[${sql.join(values, sql`, `)}])::text as line from ${sql.identifier(table)}`);
+async function* fetchAll(db: Db, query: SQL, rows: number) {
+  await db.execute(sql`declare backup no scroll cursor for ${query}`);
   for (;;) {
-    const page = await db.execute<{ line: string }>(FETCH);
+    const page = await db.execute<{ line: string }>(sql.raw(`fetch ${rows} from backup`));
     if (page.length === 0) break;
     yield page;
   }
   await db.execute(sql`close backup`);
 }
 
+/** Each value is written as PostgreSQL's own text for it, which reads back exactly whatever its type. */
+async function* pagesOf(db: Db, table: string, columns: Column[]) {
+  const values = columns.map(({ name }) => sql`${sql.identifier(name)}::text`);
+  const lines = sql`select to_json(array[${sql.join(values, sql`, `)}])::text as line from ${sql.identifier(table)}`;
+  // PostgreSQL knows a text's length without reading it.
+  const lengths = columns
+    .filter(({ type }) => type.startsWith('text'))
+    .map(({ name }) => sql`coalesce(octet_length(${sql.identifier(name)}::text), 0)`);
+  const isLarge = sql`${sql.join([sql`0`, ...lengths], sql` + `)} > ${sql.raw(`${LARGE_ROW_BYTES}`)}`;
+  yield* fetchAll(db, sql`${lines} where not (${isLarge})`, PAGE_ROWS);
+  // One of these can hold megabytes.
+  yield* fetchAll(db, sql`${lines} where ${isLarge}`, 1);
+}
+
 /** Writes one snapshot of the database, at whatever migration it has reached. */
-export function dump(database: Db, path: string, secret: string | undefined) {
+export function dump(database: Db, output: Writable, secret: string | undefined) {
   return database.transaction(
     async (db) => {
       await fixSettings(db);
@@ -60,9 +74,8 @@ export function dump(database: Db, path: string, secret: string | undefined) {
       let totalRows = 0;
       async function* text() {
         yield asLine(header);
-        for (const [table, described] of tables) {
-          const columns = described.map(({ name }) => name);
-          yield asLine({ table, columns });
+        for (const [table, columns] of tables) {
+          yield asLine({ table, columns: columns.map(({ name }) => name) });
           for await (const page of pagesOf(db, table, columns)) {
             totalRows += page.length;
             yield page.map(({ line }) => `${line}\n`).join('');
@@ -70,7 +83,7 @@ export function dump(database: Db, path: string, secret: string | undefined) {
         }
         yield asLine({ totalRows });
       }
-      await writeBackup(path, text());
+      await writeBackup(output, text());
       return { header, totalRows };
     },
     { isolationLevel: 'repeatable read', accessMode: 'read only' },

@@ -1,5 +1,5 @@
-import { createReadStream, createWriteStream } from 'node:fs';
-import { PassThrough } from 'node:stream';
+import { createReadStream } from 'node:fs';
+import { PassThrough, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { z } from 'zod';
@@ -32,8 +32,8 @@ export type Mark = z.infer<typeof markSchema>;
 export const asLine = (value: Header | Mark) => `${JSON.stringify(value)}\n`;
 
 /** JSON Lines in gzip, whose checksum and length show damage. */
-export const writeBackup = (path: string, text: AsyncIterable<string>) =>
-  pipeline(text, createGzip({ level: 3 }), createWriteStream(path, { flags: 'wx', mode: 0o600, flush: true }));
+export const writeBackup = (output: Writable, text: AsyncIterable<string>) =>
+  pipeline(text, createGzip({ level: 3 }), output);
 
 /** Not readline, which also ends a line at U+2028. */
 async function* readLines(path: string) {
