@@ -90,6 +90,12 @@ test('status and agents cover every page', async ({ admin, agent }) => {
 });
 
 test('approvals show everything, and one failed answer fails the command', async ({ admin, agent }) => {
+  expect(await json(admin, 'approvals')).toEqual([]);
+  expect(await run(admin, 'approvals', '--agent', 'nobody')).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: 'checkrein: There is no agent "nobody".\n',
+  });
   const args = { note: NASTY, long: 'word '.repeat(2000) };
   const [first, second] = [await hold(agent, args), await hold(agent, { amount: 5 })];
   const [text, data] = await Promise.all([run(admin, 'approvals'), run(admin, 'approvals', '--json')]);
@@ -104,6 +110,15 @@ test('approvals show everything, and one failed answer fails the command', async
   expect(text.stdout + data.stdout + mixed.stderr + (await run(admin, `x${NASTY}`)).stderr).not.toMatch(HIDDEN);
   expect(await agent.tries('refund', args)).toBe('ALLOW');
   expect((await agent.check('refund', { amount: 5 })).reasons[0].message).toContain('too much');
+});
+
+test('approvals lists large calls in a small heap', async ({ admin, agent }) => {
+  const ids = [];
+  for (let i = 0; i < 50; i++) ids.push(await hold(agent, { i, text: 'x '.repeat(500_000) }));
+  const env = { CHECKREIN_URL: admin.url, CHECKREIN_KEY: admin.key, NODE_OPTIONS: '--max-old-space-size=96' };
+  const { code, stdout } = await checkrein(['approvals', '--json'], env).exited;
+  expect(code).toBe(0);
+  expect(JSON.parse(stdout).map(({ id, arguments: { i } }) => [id, i])).toEqual(ids.map((id, i) => [id, i]));
 });
 
 test('a table lines up wide characters and cuts long text', () => {

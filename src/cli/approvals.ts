@@ -1,6 +1,8 @@
+import { pipeline } from 'node:stream/promises';
+import { type Connection, request } from '../client/request.ts';
 import { personConnection } from './connection.ts';
-import { type Format, show } from './output.ts';
-import { page, readAll } from './pages.ts';
+import { asText, type Format, safe } from './output.ts';
+import { inChunks, PAGE_SIZE, page, readAll } from './pages.ts';
 import { ago, within } from './words.ts';
 
 interface Approval {
@@ -13,11 +15,27 @@ interface Approval {
   expiresAt: string;
 }
 
-// Small pages, since one call's arguments can take a megabyte.
 const PENDING = `query($after: String, $agentId: ID) {
-  list: approvals(first: 25, after: $after, status: PENDING, agentId: $agentId)
-    ${page('id agent { id handle } toolName reasons { code message } argumentsText createdAt expiresAt')}
+  list: approvals(first: ${PAGE_SIZE}, after: $after, status: PENDING, agentId: $agentId) ${page('id')}
 }`;
+
+const FIELDS = 'status id agent { id handle } toolName reasons { code message } argumentsText createdAt expiresAt';
+
+/** One call's arguments can take a megabyte. */
+const CALLS_AT_ONCE = 10;
+
+async function* oldestFirst(connection: Connection, agentId: string | undefined) {
+  const pending = await readAll<{ id: string }>(connection, PENDING, { agentId });
+  for (const chunk of inChunks(pending.reverse(), CALLS_AT_ONCE)) {
+    const nodes = chunk.map((_, i) => `a${i}: node(id: $a${i}) { ... on Approval { ${FIELDS} } }`);
+    const found = await request<Record<string, Approval & { status: string }>>(
+      connection,
+      `query(${chunk.map((_, i) => `$a${i}: ID!`)}) { ${nodes.join(' ')} }`,
+      Object.fromEntries(chunk.map(({ id }, i) => [`a${i}`, id])),
+    );
+    for (const { status, ...approval } of Object.values(found)) if (status === 'PENDING') yield approval;
+  }
+}
 
 /** Nothing is cut short, and the arguments are indented, so that they cannot pass for another approval. */
 const describe = ({ id, agent, toolName, reasons, argumentsText, createdAt, expiresAt }: Approval) => [
@@ -28,12 +46,22 @@ const describe = ({ id, agent, toolName, reasons, argumentsText, createdAt, expi
   '',
 ];
 
-export async function approvals({ agent, ...format }: Format & { agent?: string }) {
-  const pending = (await readAll<Approval>(personConnection(), PENDING, { agentId: agent })).reverse();
-  const exact = pending.map(({ argumentsText, ...rest }) => ({ ...rest, arguments: JSON.parse(argumentsText) }));
-  show(format, exact, () =>
-    pending.length === 0
-      ? ['No call waits for a person.']
-      : [...pending.flatMap(describe), 'Answer with `checkrein approve ID` or `checkrein reject ID`.'],
-  );
+async function* forPeople(pending: AsyncIterable<Approval>) {
+  let last = 'No call waits for a person.';
+  for await (const approval of pending) {
+    yield asText(describe(approval));
+    last = 'Answer with `checkrein approve ID` or `checkrein reject ID`.';
+  }
+  yield asText([last]);
 }
+
+async function* asJson(pending: AsyncIterable<Approval>) {
+  let count = 0;
+  for await (const { argumentsText, ...rest } of pending) {
+    yield (count++ ? ',' : '[') + safe(JSON.stringify({ ...rest, arguments: JSON.parse(argumentsText) }));
+  }
+  yield count ? ']\n' : '[]\n';
+}
+
+export const approvals = ({ agent, json }: Format & { agent?: string }) =>
+  pipeline(oldestFirst(personConnection(), agent), json ? asJson : forPeople, process.stdout, { end: false });

@@ -7,9 +7,11 @@ export interface Format {
 /** One line in which nothing can hide or steer the terminal. */
 export const safe = visibleLine;
 
-/** The way to standard output. Each line stays one line, whatever it holds. */
+/** Each line stays one line, whatever it holds. */
+export const asText = (lines: readonly string[]) => lines.map((line) => `${safe(line)}\n`).join('');
+
 export function print(lines: readonly string[]) {
-  process.stdout.write(lines.map((line) => `${safe(line)}\n`).join(''));
+  process.stdout.write(asText(lines));
 }
 
 /** Prints the value as one line of JSON for a script, or else its lines for a person. */
