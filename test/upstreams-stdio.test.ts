@@ -67,6 +67,8 @@ test('a bad file stops the start with its cause, and without its secrets', async
   const file = join(dataDir, 'mcp.json');
   for (const [text, cause] of [
     ['{"mcpServers": hush}', 'is not valid JSON'],
+    [Buffer.from('{"mcpServers": {"a": {"command": "hush-é"}}}', 'latin1'), 'it is not UTF-8'],
+    ['{"mcpServers": {"a": {"command": "hush", "organisation": "org_x"}}}', 'is spelt "organization"'],
     ['{"mcpServers": {"mail": {"command": "hush"}}}', 'reserved'],
     ['{"mcpServers": {"a": {"url": "hush"}}}', 'mcpServers.a.url: is not for this file'],
     ['{"mcpServers": {"a": {"command": "hush", "organization": "org_x"}}}', 'there is no organization "org_x"'],

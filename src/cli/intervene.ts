@@ -1,5 +1,4 @@
 import { request } from '../client/request.ts';
-import { SetupError } from '../common/errors.ts';
 import { personConnection } from './connection.ts';
 import { type Format, show } from './output.ts';
 import { ago, byWhom, INTERVENTION, type Intervention } from './words.ts';
@@ -17,10 +16,7 @@ async function onAll(verb: Verb, { reason, ...format }: Options) {
   );
   show(format, state, () =>
     state.paused && state.intervention
-      ? [
-          'Every agent is paused until `checkrein resume --all`. `checkrein status` shows who has confirmed.',
-          since(state.intervention),
-        ]
+      ? ['Every agent is paused. `checkrein status` shows who has confirmed.', since(state.intervention)]
       : ['There is no pause on every agent now. Agents that were stopped one by one stay stopped.'],
   );
 }
@@ -47,10 +43,5 @@ async function onAgent(verb: Verb, agentId: string, { reason, ...format }: Optio
   });
 }
 
-export function intervene(verb: Verb, agent: string | undefined, { all, ...options }: Options & { all?: boolean }) {
-  if (agent !== undefined && all) throw new SetupError('Name an agent or pass --all, but not both.');
-  if (agent !== undefined) return onAgent(verb, agent, options);
-  // The shell drops an unset variable. Stopping too much is safe, but lifting too much is not.
-  if (verb === 'resume' && !all) throw new SetupError('Name an agent, or pass --all to lift the pause on every agent.');
-  return onAll(verb, options);
-}
+export const intervene = (verb: Verb, agent: string | undefined, options: Options) =>
+  agent === undefined ? onAll(verb, options) : onAgent(verb, agent, options);

@@ -48,12 +48,10 @@ remote('status', 'show the stops in force, who has confirmed them, and what wait
 
 intervention('pause', 'pause one agent, or every agent')
   .argument('[agent]', 'a handle or id; left out, every agent', filled)
-  .option('--all', 'every agent')
   .action(async (agent, options) => (await import('./intervene.ts')).intervene('pause', agent, options));
 
 intervention('resume', "lift one agent's pause, or the pause on every agent")
-  .argument('[agent]', 'a handle or id', filled)
-  .option('--all', 'lift the pause on every agent')
+  .argument('[agent]', 'a handle or id; left out, the pause on every agent', filled)
   .action(async (agent, options) => (await import('./intervene.ts')).intervene('resume', agent, options));
 
 intervention('kill', "end an agent's sessions, and refuse it until it is restarted")

@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CheckreinError, endpointOf, request } from '../../client/request.ts';
 import { openSocket } from '../../client/socket.ts';
-import { readTextFile } from '../../common/text-file.ts';
 import { batteryName } from '../../features/flow/shipped.ts';
 import type { NamedSource } from '../../features/flow/tables.ts';
 import type { Flip, Preview } from '../../features/preview/report.ts';
@@ -11,6 +10,7 @@ import { moment } from '../moment.ts';
 import { type Format, show, warn } from '../output.ts';
 import { table } from '../table.ts';
 import { readToml } from '../toml.ts';
+import { readSource } from './files.ts';
 import { reporting } from './files.ts';
 
 const PING_MS = 5000;
@@ -39,7 +39,7 @@ const batteriesBeside = (policy: string, include: unknown) =>
   [include].flat().flatMap((pattern) => {
     const name = batteryName(String(pattern));
     const path = join(dirname(policy), String(pattern), 'battery.toml');
-    return name && existsSync(path) ? { name, path, source: readTextFile(path) } : [];
+    return name && existsSync(path) ? { name, path, source: readSource(path).text } : [];
   });
 
 /** A file with `grid` or `rules` is a draft, and any other a flow policy. Tests are for `policy test`. */

@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { SetupError } from '../../common/errors.ts';
 import { rootCause } from '../../common/logger.ts';
+import { readTextFile } from '../../common/text-file.ts';
 import { plainText } from '../versions/diff.ts';
 import { serverName } from './names.ts';
 
@@ -13,6 +13,8 @@ const entry = z.object({
   env: z.record(z.string(), z.string()).default({}),
   cwd: z.string().default('.'),
   organization: z.string().optional(),
+  // Other hosts' keys are ignored, but ignoring this one would give the server to the first organization.
+  organisation: z.undefined('is spelt "organization"').optional(),
   disabled: z.boolean().optional(),
 });
 
@@ -26,18 +28,18 @@ function parse<T>(schema: z.ZodType<T>, value: unknown, name: string) {
   return data;
 }
 
-async function readJson(path: string): Promise<unknown> {
+function readJson(path: string): unknown {
   try {
-    return JSON.parse(plainText(await readFile(path, 'utf8')));
+    return JSON.parse(plainText(readTextFile(path)));
   } catch (error) {
     // The parser's message quotes the file, which holds secrets.
-    throw fileError(error instanceof SyntaxError ? `${path} is not valid JSON` : rootCause(error).message);
+    throw fileError(error instanceof SyntaxError ? `${path} is not valid JSON` : rootCause(error).message.replace(/\.$/, ''));
   }
 }
 
 /** The stdio servers in the operator's file. */
-export async function readPrograms(path: string, firstOrganizationId: string) {
-  const { mcpServers } = parse(file, await readJson(path), path);
+export function readPrograms(path: string, firstOrganizationId: string) {
+  const { mcpServers } = parse(file, readJson(path), path);
   return Object.entries(mcpServers)
     .filter(([, { disabled }]) => !disabled)
     .map(([name, { command, args, env, cwd, organization }]) => ({
@@ -47,4 +49,4 @@ export async function readPrograms(path: string, firstOrganizationId: string) {
     }));
 }
 
-export type Program = Awaited<ReturnType<typeof readPrograms>>[number];
+export type Program = ReturnType<typeof readPrograms>[number];

@@ -47,7 +47,7 @@ export class Upstreams {
   /** Starts the stdio servers of the operator's file, without waiting for them. */
   async startPrograms(path: string, firstOrganizationId: string) {
     const { db, ledger } = this.parts;
-    for (const { server, program } of await enrolPrograms(db, ledger, await readPrograms(path, firstOrganizationId))) {
+    for (const { server, program } of await enrolPrograms(db, ledger, readPrograms(path, firstOrganizationId))) {
       this.#programs.set(server.id, program);
       this.#link(server).checkSoon();
     }
