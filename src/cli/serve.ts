@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { createLogger } from '../common/logger.ts';
 import { readConfig } from '../config.ts';
 
@@ -5,6 +6,8 @@ export async function serve() {
   const config = readConfig(process.env);
   // graphql-js reads this as it loads; otherwise it runs slow checks meant for development.
   process.env.NODE_ENV ??= 'production';
+  // V8 takes what waits for a commit to be long-lived. That keeps finished requests alive, and quadruples its pauses.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const [{ startApp }, { adminKeyFile }] = await Promise.all([
     import('../app.ts'),
     import('../features/organizations/first-start.ts'),

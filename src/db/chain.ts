@@ -8,25 +8,26 @@ export const HASH_FORMAT = 1;
 /** What an erasure changes is left out. The arguments are covered through `argumentsHash`. */
 const UNCHAINED = new Set(['hash', 'arguments', 'callHash', 'erasureEvent']);
 
-const chainedAmong = (fields: object) =>
-  Object.keys(fields)
+/** Null fields are left out, so a column added later changes no earlier hash. */
+function hasherOf(fields: object) {
+  const names = Object.keys(fields)
     .filter((name) => !UNCHAINED.has(name))
     .sort();
-
-const chainedFields = memoize((table: PgTable) => chainedAmong(getTableColumns(table)));
-
-/** Null fields are left out, so a column added later changes no earlier hash. */
-function hashOf(previous: string, fields: readonly string[], row: Record<string, unknown>) {
-  const covered: Record<string, unknown> = {};
-  for (const name of fields) {
-    const value = row[name];
-    if (value !== null) covered[name] = value instanceof Date ? value.getTime() : value;
-  }
-  return sha256(previous + JSON.stringify(covered));
+  // One object serves every row, since V8 writes JSON quickly only for a shape that it knows.
+  const covered: Record<string, unknown> = Object.fromEntries(names.map((name) => [name, undefined]));
+  return (previous: string, row: Record<string, unknown>) => {
+    for (const name of names) {
+      const value = row[name];
+      covered[name] = value instanceof Date ? value.getTime() : (value ?? undefined);
+    }
+    return sha256(previous + JSON.stringify(covered));
+  };
 }
 
+const tableHasher = memoize((table: PgTable) => hasherOf(getTableColumns(table)));
+
 export const chainHash = (previous: string, table: PgTable, row: Record<string, unknown>) =>
-  hashOf(previous, chainedFields(table), row);
+  tableHasher(table)(previous, row);
 
 export type Link = Record<string, unknown> & { sequence: number; hash: string };
 
@@ -60,8 +61,7 @@ export class ChainWalk {
   step(row: Link, isLogged: ErasureCheck): Break | undefined {
     const sequence = this.sequence + 1;
     if (row.sequence !== sequence) return { sequence, fault: `entry ${row.sequence} stands in its place` };
-    if (row.hash !== hashOf(this.hash, chainedAmong(row), row))
-      return { sequence, fault: 'it does not match its hash' };
+    if (row.hash !== hasherOf(row)(this.hash, row)) return { sequence, fault: 'it does not match its hash' };
     const fault = argumentsFault(row, isLogged);
     if (fault) return { sequence, fault };
     this.sequence = sequence;

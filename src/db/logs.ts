@@ -1,4 +1,4 @@
-import { and, asc, eq, gt, gte, lt, lte, type SQL, sql } from 'drizzle-orm';
+import { and, asc, eq, gt, gte, lt, lte, sql } from 'drizzle-orm';
 import type { PgColumn, PgTable } from 'drizzle-orm/pg-core';
 import { present } from '../common/maps.ts';
 import type { Maybe } from '../common/validate.ts';
@@ -36,15 +36,36 @@ export interface Period {
   until?: Maybe<Date>;
 }
 
-/** Time never runs backwards in a log, so a period is a range of sequence numbers, which every index can serve. */
-export function inPeriod(table: LogTable, organizationId: string, { since, until }: Period): SQL | undefined {
-  const firstFrom = (time: Date) => sql`coalesce((
-    select ${table.sequence} from ${table}
-    where ${eq(table.organizationId, organizationId)} and ${gte(table.createdAt, time)}
-    order by ${table.createdAt}, ${table.sequence} limit 1
-  ), ${Number.MAX_SAFE_INTEGER})`;
-  return and(
-    since ? gte(table.sequence, firstFrom(since)) : undefined,
-    until ? lt(table.sequence, firstFrom(until)) : undefined,
-  );
+/**
+ * The sequence number that parts the entries before `time` from the rest. Time never runs backwards in a log, so
+ * halving finds it in the primary key, and no write has to pay for an index on time.
+ */
+function sequenceAt(table: LogTable, organizationId: string, time: Date) {
+  const here = eq(table.organizationId, organizationId);
+  return sql`(
+    with recursive span(low, high) as (
+      select 0::bigint, (select coalesce(max(${table.sequence}), 0) + 1 from ${table} where ${here})
+      union all
+      select case when late then low else (low + high) / 2 end, case when late then (low + high) / 2 else high end
+      from span, lateral (
+        select ${gte(table.createdAt, time)} as late from ${table}
+        where ${here} and ${table.sequence} >= (low + high) / 2 order by ${table.sequence} limit 1
+      ) as middle
+      where high - low > 1
+    )
+    select min(high) from span
+  )`;
 }
+
+/** The last sequence number before `time`. */
+export async function readLastBefore(db: Db, table: LogTable, organizationId: string, time: Date) {
+  const [row] = await db.execute<{ first: string }>(sql`select ${sequenceAt(table, organizationId, time)} as first`);
+  return Number(present(row).first) - 1;
+}
+
+/** A period is a range of sequence numbers, which every index can serve. */
+export const inPeriod = (table: LogTable, organizationId: string, { since, until }: Period) =>
+  and(
+    since ? gte(table.sequence, sequenceAt(table, organizationId, since)) : undefined,
+    until ? lt(table.sequence, sequenceAt(table, organizationId, until)) : undefined,
+  );

@@ -39,7 +39,6 @@ export const events = pgTable(
   },
   (t) => [
     primaryKey({ columns: [t.organizationId, t.sequence] }),
-    index('events_by_time').on(t.organizationId, t.createdAt, t.sequence),
     index('events_by_type').on(t.organizationId, t.type, t.sequence),
     index('events_by_actor').on(t.organizationId, t.actorId, t.sequence),
     index('events_by_subject').on(t.organizationId, t.subjectId, t.sequence),

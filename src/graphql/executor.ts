@@ -107,7 +107,7 @@ export class Executor {
   }
 
   #context(caller: Caller, signal: AbortSignal): Context {
-    return { ...this.services, caller, signal };
+    return { caller, signal, ...this.services };
   }
 
   #presented(result: ExecutionResult): ExecutionResult {

@@ -10,8 +10,7 @@ import { moment } from '../moment.ts';
 import { type Format, show, warn } from '../output.ts';
 import { table } from '../table.ts';
 import { readToml } from '../toml.ts';
-import { readSource } from './files.ts';
-import { reporting } from './files.ts';
+import { readSource, reporting } from './files.ts';
 
 const PING_MS = 5000;
 

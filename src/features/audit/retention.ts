@@ -1,8 +1,9 @@
-import { and, desc, eq, gt, lt, sql } from 'drizzle-orm';
+import { and, eq, gt, sql } from 'drizzle-orm';
 import { SYSTEM } from '../../auth/caller.ts';
 import { repeat } from '../../common/repeat.ts';
 import type { Db } from '../../db/database.ts';
 import type { Ledger } from '../../db/ledger.ts';
+import { readLastBefore } from '../../db/logs.ts';
 import type { Transaction } from '../../db/transaction.ts';
 import { decisions } from '../decisions/tables.ts';
 import { readOrganization } from '../organizations/store.ts';
@@ -36,13 +37,8 @@ async function sweepPage(tx: Transaction) {
   if (argumentRetentionSeconds === 0) return false;
   const before = new Date(tx.now.getTime() - argumentRetentionSeconds * 1000);
   const [mark] = await db.select().from(retentionMarks).where(eq(retentionMarks.organizationId, organizationId));
-  const [last] = await db
-    .select({ sequence: decisions.sequence })
-    .from(decisions)
-    .where(and(eq(decisions.organizationId, organizationId), lt(decisions.createdAt, before)))
-    .orderBy(desc(decisions.createdAt), desc(decisions.sequence))
-    .limit(1);
-  const due = { organizationId, after: mark?.through ?? 0, through: last?.sequence ?? 0 };
+  const last = await readLastBefore(db, decisions, organizationId, before);
+  const due = { organizationId, after: mark?.through ?? 0, through: last };
   if (due.through <= due.after) return false;
 
   const through = await pageEnd(db, 'decisions', due);

@@ -53,13 +53,13 @@ export const decisions = pgTable(
   },
   (t) => [
     primaryKey({ columns: [t.organizationId, t.sequence] }),
-    index('decisions_by_time').on(t.organizationId, t.createdAt, t.sequence),
-    index('decisions_by_agent').on(t.organizationId, t.agentId, t.sequence),
-    index('decisions_by_session').on(t.organizationId, t.sessionId, t.sequence),
-    index('decisions_by_tool').on(t.organizationId, t.toolName, t.sequence),
+    // Every decision pays for these. The ids are unique anyway, and comparing the organization's would double the cost.
+    index('decisions_by_agent').on(t.agentId, t.sequence),
+    index('decisions_by_session').on(t.sessionId, t.sequence),
+    index('decisions_by_tool').on(t.toolName, t.organizationId, t.sequence),
     index('decisions_refused').on(t.organizationId, t.outcome, t.sequence).where(sql`outcome <> 'ALLOW'`),
     index('decisions_waived').on(t.organizationId, t.sequence).where(sql`would_have_been is not null`),
-    index('decisions_by_request').on(t.organizationId, t.sessionId, t.requestId).where(sql`request_id is not null`),
+    index('decisions_by_request').on(t.sessionId, t.requestId).where(sql`request_id is not null`),
   ],
 );
 

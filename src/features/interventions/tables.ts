@@ -48,7 +48,6 @@ export const interventions = pgTable(
     index('interventions_by_rule_and_agent').on(t.organizationId, t.ruleId, t.agentId, t.sequence),
     index('interventions_silenced').on(t.organizationId, t.silencedBy).where(sql`silenced_by is not null`),
     index('interventions_violations').on(t.organizationId, t.agentId, t.policyId).where(sql`policy_id is not null`),
-    index('interventions_by_time').on(t.organizationId, t.createdAt, t.sequence),
   ],
 );
 

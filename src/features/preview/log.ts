@@ -1,9 +1,9 @@
-import { and, asc, eq, gte, sql } from 'drizzle-orm';
+import { and, asc, eq, sql } from 'drizzle-orm';
 import { sequenceOf, timeOf } from '../../common/ids.ts';
 import { distinct, indexBy } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';
 import type { Db } from '../../db/database.ts';
-import { inRange, type Range, readHead } from '../../db/logs.ts';
+import { inRange, type Range, readHead, readLastBefore } from '../../db/logs.ts';
 import type { Reason, ReasonCode } from '../../engine/types.ts';
 import { approvals } from '../approvals/tables.ts';
 import { type CallStatus, decisions, results } from '../decisions/tables.ts';
@@ -44,14 +44,8 @@ export interface LoggedResult {
 /** The part of the decision log from `since` to its present end. */
 export async function rangeSince(db: Db, organizationId: string, since: Date | null | undefined): Promise<Range> {
   const through = (await readHead(db, organizationId)).decisionSequence;
-  if (!since) return { organizationId, after: 0, through };
-  const [first] = await db
-    .select({ sequence: decisions.sequence })
-    .from(decisions)
-    .where(and(eq(decisions.organizationId, organizationId), gte(decisions.createdAt, since)))
-    .orderBy(asc(decisions.createdAt), asc(decisions.sequence))
-    .limit(1);
-  return { organizationId, after: Math.min(first ? first.sequence - 1 : through, through), through };
+  const after = since ? await readLastBefore(db, decisions, organizationId, since) : 0;
+  return { organizationId, after: Math.min(after, through), through };
 }
 
 const NONE: readonly never[] = [];

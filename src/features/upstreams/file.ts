@@ -33,7 +33,9 @@ function readJson(path: string): unknown {
     return JSON.parse(plainText(readTextFile(path)));
   } catch (error) {
     // The parser's message quotes the file, which holds secrets.
-    throw fileError(error instanceof SyntaxError ? `${path} is not valid JSON` : rootCause(error).message.replace(/\.$/, ''));
+    throw fileError(
+      error instanceof SyntaxError ? `${path} is not valid JSON` : rootCause(error).message.replace(/\.$/, ''),
+    );
   }
 }
 

@@ -1,0 +1,11 @@
+DROP INDEX "events_by_time";--> statement-breakpoint
+DROP INDEX "decisions_by_time";--> statement-breakpoint
+DROP INDEX "interventions_by_time";--> statement-breakpoint
+DROP INDEX "decisions_by_agent";--> statement-breakpoint
+DROP INDEX "decisions_by_session";--> statement-breakpoint
+DROP INDEX "decisions_by_tool";--> statement-breakpoint
+DROP INDEX "decisions_by_request";--> statement-breakpoint
+CREATE INDEX "decisions_by_agent" ON "decisions" USING btree ("agent_id","sequence");--> statement-breakpoint
+CREATE INDEX "decisions_by_session" ON "decisions" USING btree ("session_id","sequence");--> statement-breakpoint
+CREATE INDEX "decisions_by_tool" ON "decisions" USING btree ("tool_name","organization_id","sequence");--> statement-breakpoint
+CREATE INDEX "decisions_by_request" ON "decisions" USING btree ("session_id","request_id") WHERE request_id is not null;
