@@ -1,13 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { and, eq } from 'drizzle-orm';
 import { z } from 'zod';
 import { ApiError } from '../../common/errors.ts';
 import type { Outbound } from '../../common/outbound.ts';
+import type { Db } from '../../db/database.ts';
 import type { Ledger } from '../../db/ledger.ts';
 import type { Vault } from '../credentials/vault.ts';
 import { accountAt } from './store.ts';
 import { type MailAccount, mailAccounts } from './tables.ts';
 
 export interface MailServices {
+  db: Db;
   ledger: Ledger;
   outbound: Outbound;
   vault: Vault;
@@ -19,12 +22,19 @@ interface OAuth {
   clientSecret?: string | undefined;
   refreshToken: string;
   access?: { token: string; renewAt: number };
+  /** Until then, one call has the refresh token to itself. */
+  leasedUntil?: number;
 }
 
 export type Secret = { password: string } | OAuth;
 
 export const TIMEOUT_MS = 15_000;
+const LEASE_MS = 2 * TIMEOUT_MS;
+const POLL_MS = 100;
 const MAX_ANSWER_BYTES = 65_536;
+
+/** The revision of an account that is being tried before it is saved. */
+export const UNSAVED = 0;
 
 const grant = z.object({
   access_token: z.string().regex(/^[!-~]+$/),
@@ -57,25 +67,61 @@ async function renew({ outbound }: MailServices, organizationId: string, oauth: 
   }
 }
 
-/** What to sign in with. Renewed tokens are stored, and put into `account`, since a provider may retire the old ones. */
-export async function loginOf(services: MailServices, account: MailAccount) {
-  const { organizationId, id, sealed } = account;
-  const secret: Secret = JSON.parse(services.vault.open(organizationId, id, sealed));
-  if ('password' in secret) return { pass: secret.password };
-  if (secret.access && secret.access.renewAt > Date.now()) return { accessToken: secret.access.token };
+/** Puts the secret into `account`, and stores it unless the stored one has changed meanwhile. */
+async function replaceSecret({ ledger, vault }: MailServices, account: MailAccount, secret: Secret) {
+  const { organizationId, id, revision } = account;
+  const sealed = sealSecret(vault, organizationId, id, secret);
+  if (revision !== UNSAVED) {
+    const unchanged = and(accountAt(account), eq(mailAccounts.sealed, account.sealed));
+    const changed = await ledger.write(organizationId, async (tx) =>
+      tx.db.update(mailAccounts).set({ sealed }).where(unchanged).returning({ id: mailAccounts.id }),
+    );
+    if (changed.length === 0) return false;
+  }
+  account.sealed = sealed;
+  return true;
+}
 
-  const granted = await renew(services, organizationId, secret).catch((error: Error) => {
+/** Ends the lease, whatever the provider says. */
+async function renewLeased(services: MailServices, account: MailAccount, oauth: OAuth) {
+  const granted = await renew(services, account.organizationId, oauth).catch(async (error: Error) => {
+    await replaceSecret(services, account, oauth);
     if (error.cause instanceof ApiError) throw error.cause;
     throw new ApiError('UNAVAILABLE', `The OAuth server gave no access token. ${error.message}.`);
   });
-  account.sealed = sealSecret(services.vault, organizationId, id, {
-    ...secret,
-    refreshToken: granted.refresh_token ?? secret.refreshToken,
+  await replaceSecret(services, account, {
+    ...oauth,
+    refreshToken: granted.refresh_token ?? oauth.refreshToken,
     access: { token: granted.access_token, renewAt: Date.now() + (granted.expires_in - 60) * 1000 },
   });
-  await services.ledger.write(organizationId, async (tx) => {
-    const unchanged = and(accountAt(account), eq(mailAccounts.sealed, sealed));
-    await tx.db.update(mailAccounts).set({ sealed: account.sealed }).where(unchanged);
-  });
-  return { accessToken: granted.access_token };
+  return granted.access_token;
+}
+
+/** The secret of another revision may be meant for another server. */
+async function storedSecret({ db }: MailServices, account: MailAccount) {
+  const same = and(accountAt(account), eq(mailAccounts.revision, account.revision));
+  const [stored] = await db.select({ sealed: mailAccounts.sealed }).from(mailAccounts).where(same);
+  if (!stored) throw new ApiError('CONFLICT', 'The mail account was changed meanwhile. Try again.');
+  return stored.sealed;
+}
+
+/**
+ * What to sign in with. One call on any node renews the tokens while the others wait, since a provider may revoke
+ * the whole grant when it sees a refresh token twice.
+ */
+export async function loginOf(services: MailServices, account: MailAccount, signal?: AbortSignal) {
+  const deadline = Date.now() + LEASE_MS + TIMEOUT_MS;
+  while (Date.now() < deadline && !signal?.aborted) {
+    const secret: Secret = JSON.parse(services.vault.open(account.organizationId, account.id, account.sealed));
+    if ('password' in secret) return { pass: secret.password };
+    const { leasedUntil = 0, ...oauth } = secret;
+    const now = Date.now();
+    if (oauth.access && oauth.access.renewAt > now) return { accessToken: oauth.access.token };
+    if (leasedUntil < now && (await replaceSecret(services, account, { ...oauth, leasedUntil: now + LEASE_MS }))) {
+      return { accessToken: await renewLeased(services, account, oauth) };
+    }
+    await sleep(POLL_MS);
+    account.sealed = await storedSecret(services, account);
+  }
+  throw new ApiError('UNAVAILABLE', 'The call ended before it could sign in to the mail server.');
 }

@@ -1,3 +1,4 @@
+import type { ImapFlow } from 'imapflow';
 import { z } from 'zod';
 import { present } from '../../../common/maps.ts';
 import { displayName, text } from '../../../common/validate.ts';
@@ -65,8 +66,10 @@ const saveDraft = mailTool('mail__save_draft', letter.omit({ bcc: true }), {
   prepare: resolve,
   async run(message: Message, call: MailCall) {
     refuseOtherAccount(message, call);
-    const { raw } = await compose(readerOf(call.ctx), message);
-    return withImap(call.ctx, call.account, (imap) => fileIn(imap, 'Drafts', raw), call.signal);
+    const { ctx, account, signal } = call;
+    // No budget bounds drafts, so only those that have a connection hold their attachments.
+    const file = async (imap: ImapFlow) => fileIn(imap, 'Drafts', (await compose(readerOf(ctx), message)).raw);
+    return withImap(ctx, account, file, signal);
   },
 });
 

@@ -16,7 +16,7 @@ import type { PageArgs } from '../../../service/paging.ts';
 import { agents } from '../../agents/tables.ts';
 import { accountAddress, accountChanges } from '../account-input.ts';
 import { smtpTransport, withImap } from '../connect.ts';
-import { sealSecret } from '../login.ts';
+import { sealSecret, UNSAVED } from '../login.ts';
 import { accountAt, assign, removeFilters } from '../store.ts';
 import { type MailAccount, type MailFilter, mailAccounts, mailAssignments, mailFilters } from '../tables.ts';
 
@@ -69,7 +69,9 @@ function logged(account: MailAccount) {
   return { address, imap, smtp, authentication, caCertificate, sendLimit, sendWindowSeconds, allowlist };
 }
 
-async function tryServers(ctx: Context, account: MailAccount) {
+/** Gives the secret, whose tokens this may have renewed. */
+async function tryServers(ctx: Context, given: MailAccount) {
+  const account = { ...given, revision: UNSAVED };
   await withImap(ctx, account, (imap) => imap.mailboxOpen('INBOX', { readOnly: true })).catch((error: Error) => {
     throw badInput('imap', error.message);
   });
@@ -77,6 +79,7 @@ async function tryServers(ctx: Context, account: MailAccount) {
     const why = error.code === 'EAUTH' ? 'it refused the user or the secret.' : error.message.slice(0, 200);
     throw badInput('smtp', `Cannot sign in to the SMTP server: ${why}`);
   });
+  return account.sealed;
 }
 
 /** The account as it is to be stored, tested if the way to it has changed. */
@@ -91,7 +94,7 @@ async function admit(ctx: Context, old: MailAccount, { password, oauth, allowDow
   }
   account.authentication = password ? 'PASSWORD' : 'OAUTH2';
   account.sealed = sealSecret(ctx.vault, old.organizationId, old.id, secret);
-  if (!allowDown) await tryServers(ctx, account);
+  if (!allowDown) account.sealed = await tryServers(ctx, account);
   return account;
 }
 
@@ -112,7 +115,7 @@ export async function addMailAccount(ctx: Context, input: { address: string }) {
     sendLimit: 20,
     sendWindowSeconds: 3600,
     allowlist: null,
-    revision: 0,
+    revision: UNSAVED,
     createdAt: new Date(),
   };
   const account = await admit(ctx, blank, changes);
