@@ -5,7 +5,7 @@ import { soundsLikeTrash } from './trash-names.ts';
 
 export const folderName = text(500)
   .min(1, 'must not be empty')
-  .regex(/^[^\p{Cc}*%]*$/u, 'must not contain control characters, * or %');
+  .regex(/^\P{Cc}*$/u, 'must not contain control characters');
 
 /** imapflow reports some failures by its result alone. If the connection is gone, the command may have had its effect. */
 export const refusalTo = (imap: ImapFlow, what: string) =>
@@ -53,6 +53,7 @@ export async function readFolders(imap: ImapFlow) {
       if ((delimiter ? path.split(delimiter) : [path]).some((level) => /^\.*$/.test(level.trim()))) {
         throw new ApiError('BAD_USER_INPUT', "Each level of a folder's path needs a name.");
       }
+      if (/[*%]/.test(path)) throw new ApiError('BAD_USER_INPUT', "A new folder's path must not contain * or %.");
       const { created } = await imap.mailboxCreate(path);
       return { folder: path, created };
     },

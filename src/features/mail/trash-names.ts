@@ -1,3 +1,5 @@
+import { specialUse } from 'imapflow/lib/special-use.js';
+
 /** Without case, accents or invisible characters. */
 const plain = (name: string) =>
   name
@@ -10,7 +12,7 @@ const list = (lines: string[]) => lines.flatMap((line) => line.split(', ')).map(
 /** These count anywhere in a path. */
 const PARTS = list([
   'trash, junk, spam, deleted, recycle bin, wastebasket, bulk mail, recoverable items',
-  'papierkorb, gelöscht, geloescht, mülleimer, prullenbak, prullenmand, verwijderd, ongewenst',
+  'papierkorb, gelöscht, geloescht, mülleimer, unerwünscht, prullenbak, prullenmand, verwijderd, ongewenst',
   'corbeille, supprimé, indésirable, pourriel, papelera, paperera, eliminad, borrados, no deseado, basura',
   'cestino, eliminat, indesiderat, lixeira, excluíd, apagados, reciclagem, gunoi, șterse',
   'papperskorg, borttag, skräp, papirkurv, slettet, slettede, søppel, uønsket, roskakori, roskaposti, poistetut',
@@ -23,7 +25,14 @@ const PARTS = list([
 /** These are too short for that, and count as whole words. */
 const WORDS = new Set(list(['bin, bulk, rubbish, müll, lixo, kosz, koš, kuka, çöp']));
 
+/** imapflow knows the names that mail programs use, in many more languages. These count as a whole level. */
+const isKnownName = (name: string) => /Trash|Junk/.test(specialUse(false, { name, flags: new Set() }).flag ?? '');
+
 export function soundsLikeTrash(path: string) {
   const name = plain(path);
-  return PARTS.some((part) => name.includes(part)) || name.split(/\P{L}+/u).some((word) => WORDS.has(word));
+  return (
+    PARTS.some((part) => name.includes(part)) ||
+    name.split(/\P{L}+/u).some((word) => WORDS.has(word)) ||
+    path.split(/[./\\]/).some(isKnownName)
+  );
 }
