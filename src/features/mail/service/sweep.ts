@@ -10,8 +10,8 @@ import { callTool } from '../../gateway/service/call.ts';
 import { callerOfKey } from '../../keys/authenticator.ts';
 import { withImap } from '../connect.ts';
 import { findUids } from '../messages.ts';
-import { accountOf } from '../store.ts';
-import { type MailFilter, mailFilters, mailSweeps } from '../tables.ts';
+import { accountAt } from '../store.ts';
+import { type MailFilter, mailAccounts, mailFilters, mailSweeps } from '../tables.ts';
 
 const ACCOUNTS_AT_ONCE = 16;
 const MOVES_AT_ONCE = 100;
@@ -29,24 +29,50 @@ async function isStopped(ctx: Context, agentId: string) {
   return Boolean(whyStopped(facts.pauseAll, agent, facts.workflows));
 }
 
-async function arrivals(imap: ImapFlow, { criteria, nextUid, ...filter }: MailFilter) {
-  const inbox = await imap.mailboxOpen('INBOX', { readOnly: true });
-  const uidValidity = Number(inbox.uidValidity);
-  const some = uidValidity === filter.uidValidity && inbox.uidNext > nextUid;
-  const uids = some ? await findUids(imap, { ...criteria, uid: `${nextUid}:${inbox.uidNext - 1}` }) : [];
-  return { uidValidity, uidNext: inbox.uidNext, uids };
+const filterAt = ({ organizationId, id }: MailFilter) =>
+  and(eq(mailFilters.organizationId, organizationId), eq(mailFilters.id, id));
+
+const failure = (error: unknown): Progress => ({
+  problem: error instanceof ApiError ? error.message : 'The inbox was not read.',
+});
+
+async function save({ ledger }: Services, filter: MailFilter, progress: Progress) {
+  if (Object.entries(progress).every(([field, value]) => filter[field as keyof Progress] === value)) return;
+  await ledger.write(filter.organizationId, async (tx) => {
+    await tx.db.update(mailFilters).set(progress).where(filterAt(filter));
+  });
 }
 
+/** All filters look at the same mail, or one that arrived between two of them would go to the later. */
+async function arrivals(imap: ImapFlow, filters: Iterable<MailFilter>) {
+  const inbox = await imap.mailboxOpen('INBOX', { readOnly: true });
+  const [uidValidity, { uidNext }] = [Number(inbox.uidValidity), inbox];
+  const matches = new Map<MailFilter, Promise<number[]>>();
+  for (const filter of filters) {
+    if (uidValidity !== filter.uidValidity || uidNext <= filter.nextUid) continue;
+    matches.set(filter, findUids(imap, { ...filter.criteria, uid: `${filter.nextUid}:${uidNext - 1}` }));
+  }
+  // A search that the server refuses fails only its own filter.
+  await Promise.allSettled(matches.values());
+  /** What earlier filters have moved, or have yet to. */
+  const taken = new Set<number>();
+  return { uidValidity, uidNext, matches, taken };
+}
+
+type Inbox = Awaited<ReturnType<typeof arrivals>>;
+
 /** Each move is its agent's call. One that has to wait is tried again; one that is refused leaves the message alone. */
-async function runFilter(ctx: Context, filter: MailFilter): Promise<Progress> {
-  const { organizationId, agentId, destination } = filter;
+async function runFilter(ctx: Context, filter: MailFilter, inbox: Inbox): Promise<Progress> {
+  const { uidValidity, uidNext, matches, taken } = inbox;
+  const { agentId, destination } = filter;
   const { signal } = ctx;
-  const account = await accountOf(ctx.db, organizationId, agentId);
-  if (account?.id !== filter.accountId || (await isStopped(ctx, agentId))) return {};
-  const { uidValidity, uidNext, uids } = await withImap(ctx, account, (imap) => arrivals(imap, filter), signal);
   if (uidValidity !== filter.uidValidity) {
     return { uidValidity, nextUid: uidNext, problem: 'The inbox was renumbered, so mail from before was passed over.' };
   }
+  const uids = ((await matches.get(filter)) ?? []).filter((uid) => !taken.has(uid));
+  // It may have been removed while earlier ones ran.
+  if (uids.length > 0 && (await ctx.db.$count(mailFilters, filterAt(filter))) === 0) return {};
+  for (const uid of uids) taken.add(uid);
   const progress: Progress = uids.length > 0 ? { problem: null } : {};
   for (const uid of uids.slice(0, MOVES_AT_ONCE)) {
     const move = { folder: 'INBOX', uid, uidValidity, destination };
@@ -55,29 +81,44 @@ async function runFilter(ctx: Context, filter: MailFilter): Promise<Progress> {
     progress.problem = result.content.map((part) => ('text' in part ? part.text : '')).join(' ');
     const final = decision.outcome === 'ALLOW' || decision.outcome === 'DENY';
     if (!final || signal.aborted || (await isStopped(ctx, agentId))) return { ...progress, nextUid: uid };
+    taken.delete(uid);
   }
   return { ...progress, nextUid: uids[MOVES_AT_ONCE] ?? uidNext };
+}
+
+async function runFilters(services: Services, sweep: Sweep, filters: MailFilter[], signal: AbortSignal) {
+  const { db } = services;
+  const { organizationId, accountId } = sweep;
+  const active = new Map<MailFilter, Context>();
+  for (const filter of filters) {
+    try {
+      const ctx = { ...services, caller: await callerOfKey(db, organizationId, filter.keyId), signal };
+      if (!(await isStopped(ctx, filter.agentId))) active.set(filter, ctx);
+    } catch (error) {
+      await save(services, filter, failure(error));
+    }
+  }
+  const [account] = await db
+    .select()
+    .from(mailAccounts)
+    .where(accountAt({ organizationId, id: accountId }));
+  if (!account || active.size === 0) return;
+  const read = withImap(services, account, (imap) => arrivals(imap, active.keys()), signal);
+  for (const [filter, ctx] of active) {
+    await save(services, filter, await read.then((inbox) => runFilter(ctx, filter, inbox)).catch(failure));
+    if (signal.aborted) return;
+  }
 }
 
 async function sweepAccount(services: Services, sweep: Sweep, restSeconds: number, signal: AbortSignal) {
   const { db, ledger } = services;
   const { organizationId, accountId } = sweep;
   const ofAccount = and(eq(mailFilters.organizationId, organizationId), eq(mailFilters.accountId, accountId));
-  const ids = await db.select({ id: mailFilters.id }).from(mailFilters).where(ofAccount).orderBy(mailFilters.id);
-  for (const { id } of ids) {
-    const at = and(ofAccount, eq(mailFilters.id, id));
-    // It may have been removed while earlier ones ran.
-    const [filter] = await db.select().from(mailFilters).where(at);
-    if (!filter || signal.aborted) continue;
-    const progress = await callerOfKey(db, organizationId, filter.keyId)
-      .then((caller) => runFilter({ ...services, caller, signal }, filter))
-      .catch((error): Progress => ({ problem: error instanceof ApiError ? error.message : 'The inbox was not read.' }));
-    if (Object.entries(progress).every(([field, value]) => filter[field as keyof Progress] === value)) continue;
-    await ledger.write(organizationId, async (tx) => void (await tx.db.update(mailFilters).set(progress).where(at)));
-  }
+  const filters = await db.select().from(mailFilters).where(ofAccount).orderBy(mailFilters.id);
+  await runFilters(services, sweep, filters, signal);
 
   const row = and(eq(mailSweeps.organizationId, organizationId), eq(mailSweeps.accountId, accountId));
-  if (ids.length === 0) {
+  if (filters.length === 0) {
     await ledger.write(organizationId, async (tx) => {
       if ((await tx.db.$count(mailFilters, ofAccount)) === 0) await tx.db.delete(mailSweeps).where(row);
     });
