@@ -1,6 +1,6 @@
 import { sha256 } from '../../common/hash.ts';
 import { present } from '../../common/maps.ts';
-import type { Bound, Case, Gate } from '../case.ts';
+import type { Bound, Case } from '../case.ts';
 import { type Limit, MASTER } from '../grid.ts';
 import { type Draw, fits, fitsAt, type Meter } from '../meter.ts';
 import type { Finding } from '../types.ts';
@@ -19,9 +19,9 @@ function drawOf({ agent, units }: Case, { workflow, when }: Bound, { max, window
 }
 
 /** What the call takes from each limit that binds it, if it is allowed. */
-export function budgetDraws(c: Case) {
+export function budgetDraws(c: Case, bounds = c.bounds) {
   const draws: Draw[] = [];
-  for (const bound of c.bounds) if (bound.permission.limit) draws.push(drawOf(c, bound, bound.permission.limit));
+  for (const bound of bounds) if (bound.permission.limit) draws.push(drawOf(c, bound, bound.permission.limit));
   return draws;
 }
 
@@ -39,9 +39,9 @@ export function shortfall(meter: Meter, draw: Draw, subject: string, now: number
   return { outcome: 'LIMITED', code: 'BUDGET', message, retryAt };
 }
 
-export const budgetGate: Gate = (c) => {
+export function budgetGate(c: Case, bounds = c.bounds) {
   const findings: Finding[] = [];
-  for (const bound of c.bounds) {
+  for (const bound of bounds) {
     const { permission, workflow, waivable } = bound;
     if (!permission.limit) continue;
     const draw = drawOf(c, bound, permission.limit);
@@ -50,4 +50,4 @@ export const budgetGate: Gate = (c) => {
     else if (lack) findings.push({ ...lack, waivable });
   }
   return findings;
-};
+}

@@ -1,6 +1,7 @@
 import { present } from '../../common/maps.ts';
 import { type Arguments, canonicalArguments } from '../arguments.ts';
 import { type Case, type Gate, PASS } from '../case.ts';
+import { MASTER } from '../grid.ts';
 import type { Draw } from '../meter.ts';
 import { isPlain, recipientsOf } from '../recipients.ts';
 import type { Finding, MailboxFacts } from '../types.ts';
@@ -31,10 +32,16 @@ function drawOf(c: Case) {
   return accountDraw(mailbox, finalRecipients(c.call.arguments).length || 1);
 }
 
+/** A repeat reaches nobody, so it counts only as a call. A harness could add `repeats` to a message that it does send. */
+const boundsOf = ({ call, bounds }: Case) =>
+  call.served && call.arguments.repeats && sendsMail(call.tool)
+    ? bounds.filter(({ workflow }) => workflow.key === MASTER)
+    : bounds;
+
 /** What the call takes from the grid's limits and its account's, if it is allowed. */
 export function limitDraws(c: Case) {
   const draw = drawOf(c);
-  return draw ? [...budgetDraws(c), draw] : budgetDraws(c);
+  return draw ? [...budgetDraws(c), draw] : budgetDraws(c, boundsOf(c));
 }
 
 const refusal = (message: string): Finding[] => [{ outcome: 'DENY', code: 'MAILBOX', message }];
@@ -76,7 +83,7 @@ function mailboxFindings(c: Case): readonly Finding[] {
 /** The grid's budgets with the account's budget and allowlist, which no trial waives. A denial goes first. */
 export const limitsGate: Gate = (c) =>
   sendsMail(c.call.tool)
-    ? [...mailboxFindings(c), ...budgetGate(c)].sort(
+    ? [...mailboxFindings(c), ...budgetGate(c, boundsOf(c))].sort(
         (a, b) => Number(b.outcome === 'DENY') - Number(a.outcome === 'DENY'),
       )
     : budgetGate(c);

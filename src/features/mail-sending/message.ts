@@ -1,4 +1,5 @@
 import MailComposer from 'nodemailer/lib/mail-composer';
+import { encodeWord } from 'nodemailer/lib/mime-funcs';
 import { sha256 } from '../../common/hash.ts';
 import { canonicalArguments } from '../../engine/arguments.ts';
 import { contentsOf, type Reference } from '../documents/store.ts';
@@ -36,7 +37,9 @@ export async function compose(reader: Parameters<typeof contentsOf>[0], message:
     content,
   }));
   const root = new MailComposer({
-    ...{ from, to, cc, subject, inReplyTo, references, attachments },
+    ...{ from, to, cc, inReplyTo, references, attachments },
+    // Left as it is, a mail program would decode it, and show words that no rule or approver saw.
+    subject: subject.includes('=?') ? encodeWord(subject, 'B', 52) : subject,
     text: text.replace(/\r\n?/g, '\n'),
     newline: '\r\n',
     disableFileAccess: true,
