@@ -246,11 +246,28 @@ describe.skipIf(!DOVECOT)(`sending mail, ${NEEDS_DOVECOT}`, () => {
     expect(received).toHaveLength(1);
   });
 
-  test('a repeat is not charged, so a full budget does not hide the attempt', async () => {
+  test("a repeat is not charged, so the account's full budget does not hide the attempt", async () => {
     const { agent } = await scene({ sendLimit: 2 });
     const { sendId } = await send(agent, { to: people(2) });
     expect(await send(agent, { to: people(2).reverse() })).toMatchObject({ sendId, repeated: true });
     expect(await verdict(agent, { to: people(2), text: 'Other.' })).toBe('LIMITED BUDGET');
+  });
+
+  test("the grid's limit spares a repeat too, but only one that the server runs", async () => {
+    const { admin, agent, received } = await scene();
+    await admin.setCell(agent, 'send_communication', [3, 3600]);
+    const { sendId } = await send(agent, { to: people(2) });
+    expect(await send(agent, { to: people(2) })).toMatchObject({ sendId, repeated: true });
+    expect(await agent.tries('mail__send', letter({ to: people(2), repeats: sendId }))).toBe('LIMITED BUDGET');
+    expect(await verdict(agent)).toBe('ALLOW');
+    expect(received).toHaveLength(2);
+  });
+
+  test('a subject that looks encoded arrives as the gate saw it', async () => {
+    const { agent, received } = await scene();
+    const subjects = ['=?utf-8?q?Pay_now?=', `Grüße =?utf-8?b?UGF5?= ${'long '.repeat(40)}end`];
+    for (const subject of subjects) await send(agent, { subject });
+    expect(await parallel(2, async (i) => (await PostalMime.parse(received[i].raw)).subject)).toEqual(subjects);
   });
 
   test('a refusal is an error and can be retried, and rejected recipients are logged', async () => {

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { callLog, mcpClient, textOf } from './kit/gateway.ts';
-import { createOrganization, NODES, refusal } from './kit/index.ts';
+import { createOrganization, NODES, parallel, refusal } from './kit/index.ts';
 import * as kit from './kit/mail.ts';
 import { startGateway } from './kit/upstream.ts';
 
@@ -110,6 +110,84 @@ describe.skipIf(!kit.DOVECOT)(`the mailbox, ${kit.NEEDS_DOVECOT}`, () => {
     expect(big.text).toHaveLength(20_000);
   });
 
+  test('HTML keeps its cells apart and its letter case, and its text does not grow with nesting', async () => {
+    const { box, ok } = await desk();
+    const read = async (body) => {
+      const ref = await box.deliver(message('HTML', { headers: ['Content-Type: text/html'], body }));
+      return ok('read', { ...ref, maxCharacters: 100_000 });
+    };
+    const lines = async (body) => (await read(body)).text.split(/\n+/);
+    expect(
+      await lines(`<title>Hidden</title><body><h1>Code aB3x</h1>
+        <table><tr><th>Qty</th> <th>Price</th><tr><td>1</td><td>20</td><tr><td></td><td>40</td></table>
+        <dl><dt>5<dd>6</dl><ol type=i start=100000><li>Ask<li><a href="https://example.org/pay">Pay</a></ol>
+        <blockquote>Earlier</blockquote></body>Footer`),
+    ).toEqual([
+      ...['Code aB3x', 'Qty | Price', '1 | 20', '| 40', '5', '6', '100000. Ask'],
+      ...['100001. Pay [https://example.org/pay]', '[quote]', 'Earlier', '[end of quote]', 'Footer'],
+    ]);
+    for (const opening of ['<blockquote>', '<ul><li>']) {
+      const { text, truncated } = await read(`${opening.repeat(90)}<pre>${'x\r\n'.repeat(2000)}`);
+      expect([text.match(/x/g).length, truncated]).toEqual([2000, false]);
+    }
+    for (const body of [`top${'<font>'.repeat(300)}end`, `top${'<i></i>'.repeat(20_000)}end`]) {
+      expect(await read(body)).toMatchObject({ text: expect.not.stringContaining('end'), truncated: true });
+    }
+  });
+
+  test('reading gives every inline text, in order, and one of each set of alternatives', async () => {
+    const { box, ok } = await desk();
+    const part = (type, body) => `Content-Type: ${type}\r\n\r\n${body}`;
+    const multi = (kind, ...parts) =>
+      part(
+        `multipart/${kind}; boundary=${kind}`,
+        `${parts.map((one) => `--${kind}\r\n${one}\r\n`).join('')}--${kind}--`,
+      );
+    const read = async (source) =>
+      ok('read', await box.deliver(`Subject: Parts\r\nMIME-Version: 1.0\r\n${source}\r\n`));
+    const [plain, html] = [(text) => part('text/plain', text), (text) => part('text/html', `<p>${text}`)];
+
+    expect(
+      await read(multi('mixed', plain('Pay this:'), part('image/png; name=a.png', 'x'), plain('Not yet.'))),
+    ).toMatchObject({
+      text: 'Pay this:\n\nNot yet.',
+      attachments: [{ name: 'a.png' }],
+      truncated: false,
+    });
+    expect((await read(multi('mixed', html('News'), plain('List footer')))).text).toBe('News\n\nList footer');
+    expect(await read(multi('mixed', multi('alternative', html('Rich'), plain('Plain')), plain('End')))).toMatchObject({
+      text: 'Plain\n\nEnd',
+      attachments: [],
+    });
+    expect((await read(multi('alternative', plain(' '), multi('related', html('Rich'))))).text).toBe('Rich');
+    expect(await read(multi('mixed', ...Array(30).fill(plain('More'))))).toMatchObject({ truncated: true });
+  });
+
+  test('parallel calls stay within the connections that a server allows', async () => {
+    const { box, ok } = await desk();
+    const ref = await box.deliver(message('Popular'));
+    expect(await parallel(40, async () => (await ok('read', ref)).subject)).toEqual(Array(40).fill('Popular'));
+  });
+
+  test('a server with no connection to spare is not said to refuse the secret', async () => {
+    const { box, fails } = await desk(await otherServer({ connections: 1 }));
+    const said = await soon(() => box.imap(() => fails('list_folders')));
+    expect(said).toMatch(/too many connections/);
+  });
+
+  test('odd folder names, phrases and dates are searched as they are', async () => {
+    const { box, ok } = await desk();
+    const destination = '100% done';
+    await create(box, destination);
+    const phrases = ['\\Seen', 'NIL', '50%', '"q"', '(a', '{3}', '[x]', 'Grüße', '*'];
+    for (const phrase of phrases) await ok('move', { ...(await box.deliver(message(phrase))), destination });
+    const found = async (more) => (await ok('search', { folder: destination, ...more })).messages.map((m) => m.subject);
+    for (const subject of phrases) expect(await found({ subject })).toEqual([subject]);
+    expect(await found({ since: '1970-01-01', before: '2099-01-01' })).toHaveLength(phrases.length);
+    expect(await found({ since: '1900-01-01' })).toHaveLength(phrases.length);
+    expect(await found({ before: '1900-01-01' })).toEqual([]);
+  });
+
   test('searching 20,000 messages fetches only the page asked for', async () => {
     const { box, ok } = await desk();
     const folder = box.maildir('cur');
@@ -142,6 +220,11 @@ describe.skipIf(!kit.DOVECOT)(`the mailbox, ${kit.NEEDS_DOVECOT}`, () => {
       'my SPAM',
       'Éléments supprimés',
       'Bin',
+      'Poubelle',
+      'Lomtár.2020',
+      'Önemsiz E-posta',
+      'Wiadomości-śmieci',
+      'Unerwünscht',
       'Tr\u200bash',
     ];
     await create(box, ...made, 'Cabinet', 'Attics');
@@ -264,6 +347,23 @@ describe.skipIf(!kit.DOVECOT)(`the mailbox, ${kit.NEEDS_DOVECOT}`, () => {
     await soon(async () => expect(await subjects(box, 'Drafts')).toEqual(['Held']));
   });
 
+  test('a later filter leaves alone what an earlier one is waiting to move', async () => {
+    const { admin, agent, box, ok } = await desk();
+    await create(box, 'Bills', 'Rest');
+    await ok('manage_filters', { action: 'add', subject: 'bill', destination: 'Bills' });
+    await ok('manage_filters', { action: 'add', from: 'ann@', destination: 'Rest' });
+    await admin.setCell(agent, 'record_data', 'ASK');
+    await admin.intervene('pause', agent);
+    for (const subject of ['Bill 1', 'Bill 2', 'Lunch']) await box.deliver(message(subject));
+    await admin.intervene('resume', agent);
+    const id = await soon(async () => (await ok('list_filters')).filters[1].problem.match(/apr_\w+/)[0]);
+    await admin.run('mutation($id: ID!) { approveCall(id: $id) { id } }', { id });
+    await soon(async () => expect(await subjects(box, 'Rest')).toHaveLength(1));
+    expect(await subjects(box, 'Rest')).toEqual(['Lunch']);
+    await admin.setCell(agent, 'record_data', 'ALLOW');
+    await soon(async () => expect(await subjects(box, 'Bills')).toEqual(['Bill 1', 'Bill 2']));
+  });
+
   test('an account is tested when it is saved', async () => {
     const add = (more) => kit.addAccount(gateway.admin, { ...mail.input(), ...more });
     const { imap, smtp } = mail.input();
@@ -337,6 +437,26 @@ describe.skipIf(!kit.DOVECOT)(`the mailbox, ${kit.NEEDS_DOVECOT}`, () => {
     await kit.updateAccount(admin, box.id, { oauth });
     await ok('list_folders');
     await ok('list_folders');
+    expect(presented).toEqual(['r0', 'r1', 'r2']);
+  });
+
+  test('parallel calls on two nodes present a refresh token once', async () => {
+    const presented = [];
+    let lifetime = 1;
+    const provider = createServer(async (request, response) => {
+      presented.push(new URLSearchParams(`${Buffer.concat(await request.toArray())}`).get('refresh_token'));
+      const answer = { access_token: PASSWORD, refresh_token: `r${presented.length}`, expires_in: lifetime };
+      setTimeout(() => response.end(JSON.stringify(answer)), 200);
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void provider.close());
+    await once(provider, 'listening');
+    const { admin, agent, box } = await desk();
+    const oauth = { tokenUrl: `http://127.0.0.1:${provider.address().port}/`, clientId: 'client', refreshToken: 'r0' };
+    await kit.updateAccount(admin, box.id, { oauth });
+    lifetime = 3600;
+    const client = await mcpClient(agent, { nodes: gateway.nodes });
+    const results = await parallel(8, () => client.call('mail__list_folders'));
+    expect(results.filter(({ isError }) => isError)).toEqual([]);
     expect(presented).toEqual(['r0', 'r1', 'r2']);
   });
 });

@@ -70,7 +70,7 @@ function configuration(folder, ports, settings) {
     auth_failure_delay = 0
     first_valid_uid = 1
     mail_fsync = never
-    mail_max_userip_connections = 100
+    mail_max_userip_connections = ${settings.connections ?? 10}
     mail_location = maildir:${folder}/mail/%n
     passdb {
       driver = static
