@@ -156,6 +156,26 @@ test('a failure is retried under the same id', async () => {
   expect(hook.requests.map(({ headers }) => headers['webhook-id'])).toEqual([id, id]);
 });
 
+test("every channel's retry is found, behind another channel's backlog", async () => {
+  const dead = await channelFor({ webhookUrl: (await receiver((response) => response.writeHead(503).end())).url });
+  const flaky = await parallel(2, async () => {
+    const hook = await receiver((response, count) => response.writeHead(count <= 5 ? 503 : 204).end());
+    return channelFor({ webhookUrl: hook.url });
+  });
+  const agent = await newAgent();
+  await parallel(5, (i) => hold(agent, { i }));
+  const all = (status) => Array(5).fill({ status });
+  for (const channel of flaky) await eventually(() => deliveriesOf(admin, channel)).toMatchObject(all('DELIVERED'));
+  expect(await deliveriesOf(admin, dead)).toMatchObject(all('PENDING'));
+});
+
+test('a name written with combining marks makes no link', async () => {
+  const hook = await receiver();
+  await channelFor({ slackUrl: hook.url });
+  await admin.intervene('pause', await newAgent(), 'cafe\u0301.example उदाहरण.भारत');
+  expect((await hook.next()).body).toContain('cafe\u0301[.]example उदाहरण[.]भारत');
+});
+
 test('a channel hears nothing below its severity, or while it is disabled', async () => {
   const hook = await receiver(() => {});
   const channel = await channelFor({ webhookUrl: hook.url, minSeverity: 'HIGH' });

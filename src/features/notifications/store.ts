@@ -78,11 +78,19 @@ export async function queueDeliveries(tx: Transaction): Promise<Delivery[]> {
 
 // What follows changes one delivery's progress and no policy, so it stays off the organization's lock.
 
-export const dueLanes = (db: Db): Promise<Lane[]> =>
-  db
-    .selectDistinct({ organizationId: deliveries.organizationId, channelId: deliveries.channelId })
-    .from(deliveries)
-    .where(isDue);
+/** Skips along the index from one channel's earliest delivery to the next's, so a dead one's backlog is not read. */
+export function dueLanes(db: Db): Promise<Lane[]> {
+  const earliest = sql`select organization_id, channel_id, due_at from ${deliveries} where ${isPending}`;
+  return db.execute<Lane>(sql`
+    with recursive lane as (
+      (${earliest} order by 1, 2, 3 limit 1)
+      union all
+      select next.* from lane, lateral (
+        ${earliest} and (organization_id, channel_id) > (lane.organization_id, lane.channel_id) order by 1, 2, 3 limit 1
+      ) next
+    )
+    select organization_id as "organizationId", channel_id as "channelId" from lane where due_at <= now()`);
+}
 
 /** Leases the delivery that has been due longest. */
 export async function claim(db: Db, lane: Lane) {

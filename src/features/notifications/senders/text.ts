@@ -13,7 +13,7 @@ function inert(text: string) {
   const short = text.length > MAX_FACT ? `${text.slice(0, MAX_FACT).toWellFormed()}…` : text;
   return visible(short.replace(/\s*\n\s*/g, ' '))
     .replaceAll('://', '[:]//')
-    .replace(/(?<=[\p{L}\p{N}])\.(?=\p{L}{2})/gu, '[.]');
+    .replace(/(?<=[\p{L}\p{M}\p{N}])\.(?=\p{L}[\p{L}\p{M}])/gu, '[.]');
 }
 
 const label = (name: string) =>
