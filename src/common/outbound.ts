@@ -1,38 +1,25 @@
 import { lookup } from 'node:dns';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
-import { Agent, buildConnector, type Dispatcher, fetch } from 'undici';
+import { Agent, buildConnector, fetch } from 'undici';
 import { ApiError } from './errors.ts';
 import { getOrCreate } from './maps.ts';
 import { type AllowedHost, isPublic } from './outbound/addresses.ts';
 
-const fetchThrough = (dispatcher: Dispatcher) =>
-  ((input: Parameters<typeof fetch>[0], init?: Parameters<typeof fetch>[1]) =>
-    fetch(input, { ...init, redirect: 'manual', dispatcher })) as unknown as typeof globalThis.fetch;
+export const MAX_REPLY_BYTES = 16 * 2 ** 20;
 
 /** One organization's way out. Every address is checked as the connection is made, so DNS cannot change in between. */
 export class Egress {
-  // A pool of its own, or another organization could reuse a connection that only this one may open.
-  readonly #dispatcher = new Agent({
-    connect: (options, done) => {
-      const port = Number(options.port) || (options.protocol === 'https:' ? 443 : 80);
-      const refusal = this.refusalOf(options.hostname, port);
-      if (refusal) done(refusal, null);
-      else buildConnector({ lookup: this.#lookup(port) })(options, done);
-    },
-  });
+  // Pools of its own, or another organization could reuse a connection that only this one may open.
+  readonly #dispatcher = this.#pool();
+  /** For undici's `request`. It outwaits any silence, where `fetch` gives up after five minutes, and bounds the reply. */
+  readonly patient = this.#pool({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_REPLY_BYTES });
 
   constructor(private readonly allowed: readonly AllowedHost[]) {}
 
   /** A redirect is returned, never followed. A refusal is the `cause` of the error thrown. */
-  readonly fetch = fetchThrough(this.#dispatcher);
-
-  /** The same, but it outwaits any silence, where `fetch` gives up after five minutes. */
-  readonly patientFetch = fetchThrough(
-    this.#dispatcher.compose(
-      (dispatch) => (options, handler) => dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler),
-    ),
-  );
+  readonly fetch = ((input: Parameters<typeof fetch>[0], init?: Parameters<typeof fetch>[1]) =>
+    fetch(input, { ...init, redirect: 'manual', dispatcher: this.#dispatcher })) as unknown as typeof globalThis.fetch;
 
   /** An open TCP connection, which lasts no longer than the signal. */
   async connect(host: string, port: number, signal?: AbortSignal): Promise<Socket> {
@@ -55,7 +42,19 @@ export class Egress {
   }
 
   close() {
-    return this.#dispatcher.destroy();
+    return Promise.all([this.#dispatcher.destroy(), this.patient.destroy()]);
+  }
+
+  #pool(limits?: Agent.Options) {
+    return new Agent({
+      ...limits,
+      connect: (options, done) => {
+        const port = Number(options.port) || (options.protocol === 'https:' ? 443 : 80);
+        const refusal = this.refusalOf(options.hostname, port);
+        if (refusal) done(refusal, null);
+        else buildConnector({ lookup: this.#lookup(port) })(options, done);
+      },
+    });
   }
 
   #refusalAmong(host: string, addresses: readonly string[], port: number) {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import type postgres from 'postgres';
 import type { Actor } from '../auth/caller.ts';
@@ -75,10 +76,18 @@ export class Transaction {
   /** Inserts now what was appended, for a statement that has to see it. */
   async flush() {
     await Promise.all(this.statements());
-    this.#appended.clear();
   }
 
+  /** Lets the database insert what was appended while this process goes on. If that fails, so does the commit. */
+  async sendAhead() {
+    this.flush().catch(() => {});
+    await nextTurn();
+  }
+
+  /** Takes the inserts that have yet to be sent. */
   statements() {
-    return [...this.#appended].map(([table, rows]) => bulkInsert(this.connection, table, rows));
+    const inserts = [...this.#appended].map(([table, rows]) => bulkInsert(this.connection, table, rows));
+    this.#appended.clear();
+    return inserts;
   }
 }

@@ -14,6 +14,9 @@ export type Answer = Decided | Deferral | Error;
 /** Further behind than this, loading afresh is cheaper than reading what changed. */
 const MAX_CATCH_UP = 2000;
 
+/** A long batch goes to the database in parts of this many jobs. */
+const SEND_AHEAD = 100;
+
 /** Under the lock: the memory, less what other nodes have outdated. */
 export async function catchUp(tx: Transaction, memory: Memory | undefined) {
   const { organizationId } = tx;
@@ -62,6 +65,7 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
     answers.push(answer);
     if (job.kind === 'call' && !(answer instanceof Deferral)) job.settled = true;
     if (batch.pending.length > 0) for (const write of batch.pending.splice(0)) await write();
+    if (answers.length % SEND_AHEAD === 0) await tx.sendAhead();
   }
   save(batch);
   memory.decisionSequence = tx.head.decisionSequence;

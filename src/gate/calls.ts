@@ -3,6 +3,7 @@ import { ApiError, notFound } from '../common/errors.ts';
 import { rootCause } from '../common/logger.ts';
 import { indexBy } from '../common/maps.ts';
 import { TOOL_NAME } from '../common/names.ts';
+import { among } from '../db/columns.ts';
 import type { Transaction } from '../db/transaction.ts';
 import { type Demand, decide, demandOf, reconsider } from '../engine/decide.ts';
 import { recipientsOf } from '../engine/recipients.ts';
@@ -26,17 +27,17 @@ const requestKey = ({ sessionId, requestId }: { sessionId: string; requestId: st
 export async function readFirstDecisions(tx: Transaction, calls: readonly CallJob[]) {
   const named = calls.filter(({ requestId }) => requestId !== null);
   if (named.length === 0) return new Map<string, Decision>();
-  const column = (field: 'sessionId' | 'requestId') => sql`${sql.param(named.map((call) => call[field]))}::text[]`;
-  const given = sql`select * from unnest(${column('sessionId')}, ${column('requestId')})`;
+  const column = (field: 'sessionId' | 'requestId') => sql.param(named.map((call) => call[field]));
+  // Nearly every id is new, and this is far cheaper to build and plan than a query for whole rows.
+  const seen = await tx.db.execute<{ sequence: number }>(sql`
+    select sequence::float8 from unnest(${column('sessionId')}::text[], ${column('requestId')}::text[]) as given(session, request),
+    lateral (select sequence from decisions where session_id = session and request_id = request offset 0) as found`);
+  if (seen.length === 0) return new Map<string, Decision>();
+  const sequences = seen.map(({ sequence }) => sequence);
   const rows: Decision[] = await tx.db
     .select(decisionColumns)
     .from(decisions)
-    .where(
-      and(
-        eq(decisions.organizationId, tx.organizationId),
-        sql`${decisions.requestId} is not null and (${decisions.sessionId}, ${decisions.requestId}) in (${given})`,
-      ),
-    )
+    .where(and(eq(decisions.organizationId, tx.organizationId), among(decisions.sequence, sequences)))
     .orderBy(desc(decisions.sequence));
   return indexBy(rows, requestKey);
 }

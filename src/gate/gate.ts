@@ -25,9 +25,6 @@ import { Queue, type Waiting } from './queue.ts';
 import { inquire } from './slices/flow.ts';
 import { forget } from './slices/index.ts';
 
-/** How long answers wait for the next batch to be on its way. */
-const HOLD_MS = 1;
-
 const shuttingDown = () => new ApiError('UNAVAILABLE', 'The server is shutting down. Try again.');
 
 /** The only way to a decision. Calls that arrive while a batch is in flight form the next one. */
@@ -131,25 +128,17 @@ export class Gate {
   async #drain(organizationId: string, queue: Queue) {
     // Lets the requests that have already arrived join the first batch.
     await nextTurn();
-    // A batch is answered once the next is on its way, so that the database is not idle meanwhile.
-    const held: [Waiting[], Answer[]][] = [];
-    const answerHeld = () => {
-      for (const [batch, answers] of held.splice(0)) this.#answer(batch, answers);
-    };
     while (!queue.empty) {
       const batch = queue.nextBatch();
-      const timer = held.length > 0 ? setTimeout(answerHeld, HOLD_MS) : undefined;
       const answers = await this.#commit(
         organizationId,
         batch.map(({ job }) => job),
-        () => timer && setImmediate(answerHeld),
       );
-      clearTimeout(timer);
-      answerHeld();
-      held.push([batch, answers]);
+      // The next batch asks for the lock first, so that the database is not idle while this one is answered.
+      if (queue.empty) this.#answer(batch, answers);
+      else setImmediate(() => this.#answer(batch, answers));
     }
     this.#queues.delete(organizationId);
-    answerHeld();
   }
 
   #answer(batch: readonly Waiting[], answers: readonly Answer[]) {
@@ -161,7 +150,7 @@ export class Gate {
     this.metrics.queued.set(this.#admission.total.jobs);
   }
 
-  async #commit(organizationId: string, jobs: readonly Job[], onDecided: () => void): Promise<Answer[]> {
+  async #commit(organizationId: string, jobs: readonly Job[]): Promise<Answer[]> {
     const timed = this.metrics.batchSeconds.startTimer();
     try {
       await screenCalls(jobs.filter((job) => job.kind === 'call').filter(({ hash }) => hash === ''));
@@ -170,7 +159,7 @@ export class Gate {
         const memory = await catchUp(tx, this.#memories.get(organizationId));
         this.#memories.set(organizationId, memory);
         before = tx.head.decisionSequence;
-        return settleBatch(tx, memory, jobs).finally(onDecided);
+        return settleBatch(tx, memory, jobs);
       });
       this.#count(answers, before);
       return answers;

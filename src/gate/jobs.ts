@@ -36,7 +36,10 @@ export interface CallJob extends Call {
   witnessed?: true;
 }
 
-export type Report = Pick<CallResult, 'decisionId' | 'status' | 'tokens' | 'costNanos'>;
+export interface Report extends Pick<CallResult, 'decisionId' | 'status' | 'tokens' | 'costNanos'> {
+  /** Given by the server for a call that it ran. It reports once, and nobody else may, so nothing has to be read. */
+  ran?: Decision;
+}
 
 export interface ReportJob extends Report {
   kind: 'report';

@@ -21,17 +21,21 @@ interface Reported {
 
 /** The decisions that the reports are about, with their arguments only if a rule reads them. */
 export async function readReported(tx: Transaction, memory: Memory, reports: readonly ReportJob[]) {
-  if (reports.length === 0) return new Map<string, Reported>();
-  const sequences = reports.map(({ decisionId }) => sequenceOf(decisionId));
+  const sequences = reports.flatMap(({ decisionId, ran }) => (ran ? [] : sequenceOf(decisionId)));
+  const given = reports.flatMap(({ ran }): Reported[] => (ran ? [{ decision: ran, resultSequence: null }] : []));
+  const read = sequences.length > 0 ? await selectReported(tx, memory, sequences) : [];
+  return indexBy([...read, ...given], ({ decision }) => decision.id);
+}
+
+function selectReported(tx: Transaction, memory: Memory, sequences: readonly number[]): Promise<Reported[]> {
   const columns = memory.rules.resultsNeedArguments
     ? { ...decisionColumns, arguments: decisions.arguments }
     : decisionColumns;
-  const rows: Reported[] = await tx.db
+  return tx.db
     .select({ decision: columns, resultSequence: results.sequence })
     .from(decisions)
     .leftJoin(results, and(eq(results.organizationId, tx.organizationId), eq(results.decisionId, decisions.id)))
     .where(and(eq(decisions.organizationId, tx.organizationId), among(decisions.sequence, sequences)));
-  return indexBy(rows, ({ decision }) => decision.id);
 }
 
 /** The calls that these reports are the first to end. */

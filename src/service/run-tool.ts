@@ -15,10 +15,10 @@ export function refusalOf({ outcome, reasons, approvalId }: Decision) {
 export const statusAfter = (error: unknown): CallStatus => (error instanceof ApiError ? 'FAILED' : 'UNKNOWN');
 
 /** The server saw how the call ended, so it says so even if the key has lapsed since. */
-export async function report({ gate, caller }: Context, { id }: Decision, status: CallStatus) {
+export async function report({ gate, caller }: Context, ran: Decision, status: CallStatus) {
   try {
     const witness = { ...caller, keyId: null, expiresAt: null };
-    await gate.report(witness, { decisionId: id, status, tokens: null, costNanos: null });
+    await gate.report(witness, { decisionId: ran.id, status, tokens: null, costNanos: null, ran });
   } catch {
     // A result that cannot be recorded must not make a tool that ran look as if it had failed.
   }

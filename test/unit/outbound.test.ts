@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { request } from 'undici';
 import timers from 'undici/lib/util/timers.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { isPublic, parseAllowedHost } from '../../src/common/outbound/addresses.ts';
@@ -69,7 +70,7 @@ test('an entry serves one organization, and redirects are not followed', async (
   expect((await guard.for(SECOND).fetch(`http://localhost:${target.port}`)).status).toBe(200);
 });
 
-test('only a patient fetch outlasts ten silent minutes, before its headers or after', async () => {
+test('only the patient pool outlasts ten silent minutes, before its headers or after', async () => {
   const server = createServer().listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
@@ -89,8 +90,6 @@ test('only a patient fetch outlasts ten silent minutes, before its headers or af
   }
   expect(await silence(egress.fetch, false)).toBe('UND_ERR_HEADERS_TIMEOUT');
   expect(await silence(egress.fetch, true)).toBe('UND_ERR_BODY_TIMEOUT');
-  expect([await silence(egress.patientFetch, false), await silence(egress.patientFetch, true)]).toEqual([
-    'late',
-    'late',
-  ]);
+  const patiently = async (url) => (await request(url, { dispatcher: egress.patient })).body;
+  expect([await silence(patiently, false), await silence(patiently, true)]).toEqual(['late', 'late']);
 });

@@ -1,4 +1,4 @@
-import { and, asc, eq, sql } from 'drizzle-orm';
+import { and, eq, sql } from 'drizzle-orm';
 import { sequenceOf, timeOf } from '../../common/ids.ts';
 import { distinct, indexBy } from '../../common/maps.ts';
 import { among } from '../../db/columns.ts';

@@ -1,6 +1,8 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
+import { errors } from 'undici';
 import { ApiError } from '../../common/errors.ts';
 import { rootCause } from '../../common/logger.ts';
+import { MAX_REPLY_BYTES } from '../../common/outbound.ts';
 
 /** A failure in Checkrein's own words, which are safe to show. */
 export class Fault extends Error {}
@@ -20,6 +22,8 @@ export function describe(error: unknown) {
   if (error instanceof ProtocolError) return `It answered with the JSON-RPC error ${error.code}.`;
   const cause = rootCause(error);
   if (cause instanceof Fault || cause instanceof ApiError) return cause.message;
+  if (cause instanceof errors.ResponseExceededMaxSizeError)
+    return `Its reply is over ${MAX_REPLY_BYTES / 2 ** 20} MiB.`;
   if (cause instanceof SdkError || !cause.code) return SDK_FAILURES.get(cause.code) ?? 'Its answer was not valid MCP.';
   return `The connection failed (${cause.code}).`;
 }

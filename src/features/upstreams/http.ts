@@ -1,4 +1,6 @@
+import { ReadableStream } from 'node:stream/web';
 import { type FetchLike, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { type Dispatcher, request } from 'undici';
 import { Fault } from './failures.ts';
 
 export interface Endpoint {
@@ -6,26 +8,20 @@ export interface Endpoint {
   headers: Record<string, string>;
 }
 
-export const MAX_MESSAGE_BYTES = 16 * 2 ** 20;
-
 const NO_ANSWER = new Fault('Its reply ended without an answer.');
 
-const bounded =
-  (fetch: FetchLike): FetchLike =>
-  async (url, init) => {
-    const response = await fetch(url, init);
-    const { body, headers } = response;
-    const declared = headers.has('content-encoding') ? undefined : headers.get('content-length');
-    if (!body || (declared && Number(declared) <= MAX_MESSAGE_BYTES)) return response;
-    let size = 0;
-    const meter = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, stream) {
-        size += chunk.length;
-        if (size > MAX_MESSAGE_BYTES) throw new Fault(`Its reply is over ${MAX_MESSAGE_BYTES / 2 ** 20} MiB.`);
-        stream.enqueue(chunk);
-      },
-    });
-    return new Response(body.pipeThrough(meter), response);
+const USUAL_HEADERS = { 'user-agent': 'checkrein', 'accept-encoding': 'identity' };
+
+/** As much of `fetch` as the SDK uses. The real one makes several web streams, which cost more than all else in a call. */
+const fetchThrough =
+  (dispatcher: Dispatcher): FetchLike =>
+  async (url, { method, headers, body, signal } = {}) => {
+    const sent = { ...USUAL_HEADERS, ...Object.fromEntries(new Headers(headers)) };
+    const reply = await request(url, { dispatcher, method, headers: sent, body: body as string | undefined, signal });
+    const head = { status: reply.statusCode, headers: reply.headers as Record<string, string> };
+    const streams = /^\s*text\/event-stream/i.test(head.headers['content-type'] ?? '');
+    if (streams) return new Response(ReadableStream.from(reply.body) as BodyInit, head);
+    return new Response((await reply.body.text()) || null, head);
   };
 
 type Send = StreamableHTTPClientTransport['send'];
@@ -34,8 +30,8 @@ type Send = StreamableHTTPClientTransport['send'];
 export class HttpTransport extends StreamableHTTPClientTransport {
   readonly #waiting = new Map<unknown, { answered(): void; reply: AbortController }>();
 
-  constructor({ url, headers }: Endpoint, fetch: FetchLike) {
-    super(new URL(url), { fetch: bounded(fetch), requestInit: { headers } });
+  constructor({ url, headers }: Endpoint, dispatcher: Dispatcher) {
+    super(new URL(url), { fetch: fetchThrough(dispatcher), requestInit: { headers } });
   }
 
   /** The client calls a handler that is already set before its own. */

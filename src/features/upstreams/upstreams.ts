@@ -4,7 +4,7 @@ import type { Caller } from '../../auth/caller.ts';
 import { ApiError } from '../../common/errors.ts';
 import type { Logger } from '../../common/logger.ts';
 import { indexBy, memoize } from '../../common/maps.ts';
-import type { Outbound } from '../../common/outbound.ts';
+import { MAX_REPLY_BYTES, type Outbound } from '../../common/outbound.ts';
 import { repeat } from '../../common/repeat.ts';
 import type { Db } from '../../db/database.ts';
 import type { Ledger } from '../../db/ledger.ts';
@@ -13,7 +13,7 @@ import { Catalogs, type Entry } from './catalog.ts';
 import { Connection, type Invocation } from './connection.ts';
 import { describe, Fault, hadNoEffect, NotDelivered, sessionUnknown } from './failures.ts';
 import { type Program, readPrograms } from './file.ts';
-import { type Endpoint, HttpTransport, MAX_MESSAGE_BYTES } from './http.ts';
+import { type Endpoint, HttpTransport } from './http.ts';
 import { Link } from './link.ts';
 import { enrolPrograms } from './programs.ts';
 import { claimDue, readServers } from './store.ts';
@@ -156,7 +156,7 @@ export class Upstreams {
   }
 
   #http(organizationId: string, endpoint: Endpoint) {
-    return new HttpTransport(endpoint, this.parts.outbound.for(organizationId).patientFetch);
+    return new HttpTransport(endpoint, this.parts.outbound.for(organizationId).patient);
   }
 
   #transport({ organizationId, id, name, sealed }: McpServer) {
@@ -164,7 +164,7 @@ export class Upstreams {
     const program = this.#programs.get(id);
     if (!program) throw new Fault("It is not in this node's CHECKREIN_MCP_FILE.");
     // Of this process's environment, the SDK passes on only HOME, PATH and the like.
-    const transport = new StdioClientTransport({ ...program.launch, stderr: 'pipe', maxBufferSize: MAX_MESSAGE_BYTES });
+    const transport = new StdioClientTransport({ ...program.launch, stderr: 'pipe', maxBufferSize: MAX_REPLY_BYTES });
     transport.stderr?.on('data', (text) => this.parts.logger.debug({ server: name, text: `${text}` }, 'MCP stderr'));
     return transport;
   }
