@@ -147,7 +147,8 @@ function overruled(settlement: Settlement, refusal: readonly Finding[]): Settlem
   return refusal.length > 0 && (outcome === 'ALLOW' || outcome === 'ASK') ? { findings: refusal } : settlement;
 }
 
-function judge(c: Case, steps?: Step[]): Verdict {
+/** `decide` for a case that is open already, and has its ceilings worked out. */
+export function judge(c: Case, steps?: Step[]): Verdict {
   const counts = inForce(c);
   const settlement = settle(c, counts, steps);
   const ruling = consultRules(c, settlement);
@@ -173,11 +174,10 @@ export interface Demand {
   flow: boolean;
 }
 
-export function demandOf(snapshot: Snapshot, state: State, call: Call, now: number): Demand {
-  const c = new Case(snapshot, state, call, now);
+export function demandOf(c: Case): Demand {
   const policy = governingPolicy(c);
   return {
-    call,
+    call: c.call,
     draws: [...limitDraws(c), ...thresholdDraws(c)],
     mayAsk: c.bounds.some(({ permission }) => permission.effect === 'ASK') || (!!policy && mayAskPerson(policy)),
     flow: !!policy,

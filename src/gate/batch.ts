@@ -2,7 +2,7 @@ import { lapse } from '../auth/caller.ts';
 import { readEvents } from '../db/logs.ts';
 import type { Transaction } from '../db/transaction.ts';
 import { resultDraws } from '../engine/results.ts';
-import { demandsOf, readFirstDecisions, settleCall } from './calls.ts';
+import { openCases, readFirstDecisions, settleCall } from './calls.ts';
 import { type Decided, Deferral, type Job } from './jobs.ts';
 import { type Batch, Memory } from './memory.ts';
 import { endingsOf, readReported, settleReport } from './reports.ts';
@@ -40,7 +40,7 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
   if (await moveStandingSessions(tx, memory, calls)) await load(tx.db, memory, jobs);
   const reported = await readReported(tx, memory, reports);
   const endings = endingsOf(reports, reported);
-  const demands = demandsOf(memory, calls, now);
+  const { demands, cases } = openCases(memory, calls, now);
   if (endings.size > 0) {
     await load(
       tx.db,
@@ -60,7 +60,7 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
     const answer =
       lapse(job.caller, job.keyId !== null && memory.revokedKeys.get(job.keyId) !== false, tx.now) ??
       (job.kind === 'call'
-        ? settleCall(batch, job, firstDecisions)
+        ? settleCall(batch, job, firstDecisions, cases.get(job))
         : settleReport(batch, job, reported, endings.get(job)));
     answers.push(answer);
     if (job.kind === 'call' && !(answer instanceof Deferral)) job.settled = true;

@@ -5,7 +5,8 @@ import { indexBy } from '../common/maps.ts';
 import { TOOL_NAME } from '../common/names.ts';
 import { among } from '../db/columns.ts';
 import type { Transaction } from '../db/transaction.ts';
-import { type Demand, decide, demandOf, reconsider } from '../engine/decide.ts';
+import { Case } from '../engine/case.ts';
+import { type Demand, demandOf, judge, reconsider } from '../engine/decide.ts';
 import { recipientsOf } from '../engine/recipients.ts';
 import type { Verdict } from '../engine/types.ts';
 import { appendDecision, decisionColumns, nextDecisionId } from '../features/decisions/store.ts';
@@ -100,18 +101,26 @@ function answerRetry(tx: Transaction, memory: Memory, call: CallJob, first: Deci
   return refusal ? log(tx, memory, call, refusal) : first;
 }
 
-/** A call for which this fails will fail again, alone, when it is decided. */
-export function demandsOf(memory: Memory, calls: readonly CallJob[], now: number) {
+/** What the calls depend on, and their cases. A call for which this fails will fail again, alone, when it is decided. */
+export function openCases(memory: Memory, calls: readonly CallJob[], now: number) {
   const demands: Demand[] = [];
+  const cases = new Map<CallJob, Case>();
   for (const call of calls) {
     try {
-      demands.push(demandOf(memory, memory, call, now));
+      const opened = new Case(memory, memory, call, now);
+      demands.push(demandOf(opened));
+      cases.set(call, opened);
     } catch {}
   }
-  return demands;
+  return { demands, cases };
 }
 
-export function settleCall(batch: Batch, call: CallJob, firstDecisions: Map<string, Decision>) {
+export function settleCall(
+  batch: Batch,
+  call: CallJob,
+  firstDecisions: Map<string, Decision>,
+  opened: Case | undefined,
+) {
   const { tx, memory } = batch;
   if (memory.sessions.get(call.sessionId)?.agentId !== call.agentId) return notFound('session', call.sessionId);
   if (call.previous && !call.previous.job.settled) return new Deferral();
@@ -120,7 +129,7 @@ export function settleCall(batch: Batch, call: CallJob, firstDecisions: Map<stri
 
   let verdict: Verdict;
   try {
-    verdict = decide(memory, memory, call, tx.now.getTime());
+    verdict = judge(opened ?? new Case(memory, memory, call, tx.now.getTime()));
   } catch (error) {
     // Deciding changes nothing, so the rest of the batch can go on.
     return rootCause(error);

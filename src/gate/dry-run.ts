@@ -2,6 +2,7 @@ import type { Caller } from '../auth/caller.ts';
 import { notFound } from '../common/errors.ts';
 import type { Maybe } from '../common/validate.ts';
 import { readClock } from '../db/logs.ts';
+import { Case } from '../engine/case.ts';
 import { demandOf, explain } from '../engine/decide.ts';
 import type { Reach } from '../features/flow-sessions/externals.ts';
 import { activeVersionId } from '../features/flow-sessions/store.ts';
@@ -31,7 +32,7 @@ export async function dryRun(
   await load(db, facts, [call]);
   if (facts.sessions.get(call.sessionId)?.agentId !== agentId) throw notFound('session', call.sessionId);
   const now = await readClock(db);
-  await prepare(db, facts, [demandOf(facts, facts, call, now)], now);
+  await prepare(db, facts, [demandOf(new Case(facts, facts, call, now))], now);
   for (;;) {
     const explanation = explain(facts, facts, call, now);
     const lack = lackOf(facts, call, explanation);

@@ -1,6 +1,5 @@
-import { lintSource } from '@secretlint/core';
-import { secretLintProfiler } from '@secretlint/profiler';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+import type { SecretLintRuleContext as Context, SecretLintSourceCode as Source } from '@secretlint/types';
 
 export interface Finding {
   kind: string;
@@ -8,16 +7,11 @@ export interface Finding {
   end: number;
 }
 
-// The profiler keeps every mark for good.
-secretLintProfiler.mark = () => {};
-
 /**
  * The preset's rules in use, each named for its kind. Its comment filter would let the text switch detection off,
  * and FORMS replaces the rules that miss real credentials or report more than the secret.
  */
-const PRESET_KINDS = ['1password', 'anthropic', 'aws', 'github', 'linear', 'npm', 'openai', 'shopify', 'slack'];
-/** An account id is no secret, and the range reported for a secret key leaves its end showing. */
-const IGNORED_MESSAGES = ['AWSAccountID', 'AWSSecretAccessKey'];
+const PRESET_KINDS = ['1password', 'anthropic', 'github', 'linear', 'npm', 'openai', 'shopify', 'slack'];
 
 const presetRules = rules
   .map((rule) => ({ rule, kind: rule.meta.id.replace('@secretlint/secretlint-rule-', '') }))
@@ -34,16 +28,21 @@ const PLACEHOLDER = '[$<{*[]|(?:pass|password|secret|x+)@';
 const PORT = String.raw`\d+[?#,;&]`;
 
 /** The secret is a pattern's group if it has one, else its whole match. Each must run in linear time. */
-const FORMS = Object.entries({
-  aws: /secret_?access_?key[\s"']*(?::|=>?)[\s"']*([a-z\d/+]{40,})/dgi,
-  checkrein: /crk_[\w-]{43,}/dg,
-  google: /\bAIza[\w-]{35,}/dg,
-  jwt: /(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*/dg,
-  'private-key': new RegExp(PRIVATE_KEY, 'dg'),
-  sendgrid: /\bSG\.[\w-]{22}\.[\w-]{43,}/dg,
-  stripe: /\b[rs]k_live_[A-Za-z\d]{20,}/dg,
-  'url-password': new RegExp(String.raw`:/{2,16}[^\s:/"[]{0,256}:(?!${PLACEHOLDER}|${PORT})([^\s/"]{1,2048})@`, 'dgi'),
-});
+const FORMS = [
+  // The example in Amazon's documentation is no secret.
+  ['aws', /\b(?!AKIAIOSFODNN7EXAMPLE)(?:A3T[A-Z\d]|AGPA|AIDA|AIPA|AKIA|ANPA|ANVA|AROA|ASIA)[A-Z\d]{16}\b/dg],
+  ['aws', /secret_?access_?key[\s"']*(?::|=>?)[\s"']*([a-z\d/+]{40,})/dgi],
+  ['checkrein', /crk_[\w-]{43,}/dg],
+  ['google', /\bAIza[\w-]{35,}/dg],
+  ['jwt', /(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]*/dg],
+  ['private-key', new RegExp(PRIVATE_KEY, 'dg')],
+  ['sendgrid', /\bSG\.[\w-]{22}\.[\w-]{43,}/dg],
+  ['stripe', /\b[rs]k_live_[A-Za-z\d]{20,}/dg],
+  [
+    'url-password',
+    new RegExp(String.raw`:/{2,16}[^\s:/"[]{0,256}:(?!${PLACEHOLDER}|${PORT})([^\s/"]{1,2048})@`, 'dgi'),
+  ],
+] as const;
 
 /** An escape at any depth of nested JSON. A letter that begins a secret is not taken for part of one. */
 const ESCAPE = /\\+(?:u[\da-fA-F]{4}|(?!npm_|rk_live_)[bfnrt/])?/g;
@@ -58,27 +57,16 @@ const legible = (text: string) =>
 /** Slack's rule stops before a part longer than it expects. */
 const slackTail = (text: string, end: number) => text.slice(end, end + 256).search(/[^\w-]|$/);
 
+/** The rules are run directly. Secretlint's core costs more than they do, and removes duplicates in quadratic time. */
 async function findByPreset(content: string): Promise<Finding[]> {
   const findings: Finding[] = [];
-  // Reports are taken straight from the rules, since secretlint removes duplicates in quadratic time.
-  const tapped = presetRules.map(({ rule, kind }) => {
-    const create: typeof rule.create = (context) =>
-      rule.create(
-        {
-          ...context,
-          report({ message, range: [start = 0, end = 0] }) {
-            if (IGNORED_MESSAGES.includes(message.messageId)) return;
-            findings.push({ kind, start, end: kind === 'slack' ? end + slackTail(content, end) : end });
-          },
-        },
-        { enableIDScanRule: true },
-      );
-    return { id: kind, rule: { meta: rule.meta, messages: rule.messages, create } };
-  });
-  await lintSource({
-    source: { content, filePath: 'text', contentType: 'text' },
-    options: { config: { rules: tapped }, noPhysicFilePath: true },
-  });
+  const source = { content, filePath: 'text' } as Source;
+  for (const { rule, kind } of presetRules) {
+    const report: Context['report'] = ({ range: [start = 0, end = 0] }) =>
+      void findings.push({ kind, start, end: kind === 'slack' ? end + slackTail(content, end) : end });
+    const context = { report, createTranslator: () => () => {} } as unknown as Context;
+    await rule.create(context, {}).file?.(source);
+  }
   return findings;
 }
 
