@@ -17,6 +17,16 @@ type Waiter<E> = (page: Page<E> | undefined) => void;
 
 const PAGE_SIZE = 500;
 const RECENT_ENTRIES = 2000;
+const GROUP = 32;
+
+/** Woken together, followers would advance in step, and none would send until all were ready to. */
+async function wakeInGroups<E>(waiters: readonly Waiter<E>[], page: Page<E>) {
+  for (const [i, wake] of waiters.entries()) {
+    // A tick comes once the group before has run out of promises, and before any other request.
+    if (i > 0 && i % GROUP === 0) await new Promise((resolve) => process.nextTick(resolve));
+    wake(page);
+  }
+}
 
 /**
  * The growing end of one organization's log. It reads each new entry once for all its followers.
@@ -53,11 +63,12 @@ export class Tail<E extends Entry> {
     while (page.through - (this.#recent[0]?.through ?? page.through) > RECENT_ENTRIES) this.#recent.shift();
 
     const concerned = new Set(page.entries.map(({ agentId }) => agentId));
+    const woken: Waiter<E>[] = [];
     for (const agentId of concerned.has(null) ? [...this.#waiters.keys()] : [null, ...concerned]) {
-      const waiters = this.#waiters.get(agentId) ?? [];
+      for (const waiter of this.#waiters.get(agentId) ?? []) woken.push(waiter);
       this.#waiters.delete(agentId);
-      for (const wake of waiters) wake(page);
     }
+    void wakeInGroups(woken, page);
   }
 
   /** The entries behind `cursor`, in order and page by page, until the signal fires. With an agent, only its concern. */
