@@ -6,7 +6,7 @@ import { withServer } from './kit/server.ts';
 const BENCHMARKS = ['decisions', 'rules', 'broadcast', 'hook', 'policies', 'memories', 'flow', 'mcp', 'preview'];
 
 /** These take minutes or need PostgreSQL, so they run only by name. */
-const ON_REQUEST = ['scale', 'nodes', 'soak'];
+const ON_REQUEST = ['scale', 'operations', 'nodes', 'soak'];
 
 const chosen = process.argv.slice(2);
 const known = [...BENCHMARKS, ...ON_REQUEST];

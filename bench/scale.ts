@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { POSTGRES } from '../test/kit/processes.ts';
 import { CHECK, createFleet, cycle } from './kit/fleet.ts';
+import { copyAgents, copyDecisions, grown } from './kit/grow.ts';
 import { interleave, median, table, timed } from './kit/report.ts';
 import { withServer } from './kit/server.ts';
 
@@ -9,36 +10,14 @@ const DECISIONS = 5_000_000;
 /** Those that are made through the API, and call. */
 const LIVE = 100;
 
-/** Copies real rows, so the copies' hashes do not verify. Each copy of an agent has a cell of its own. */
-async function grow(sql, agents: number, decisions: number) {
-  await sql`create temporary table more as
-    select 'agt_' || lpad(n::text, 26, '0') as id, n from generate_series(1, ${agents - LIVE}::int) as n`;
-  await sql`insert into agents (organization_id, id, handle, name, status, first_grid_version, created_at)
-    select organization_id, more.id, 'copy-' || n, name, status, first_grid_version, created_at
-    from (select * from agents limit 1) as one, more`;
-  await sql`insert into grid_entries select organization_id, more.id, kind, key, value
-    from (select * from grid_entries where kind = 'OVERRIDE' limit 1) as one, more`;
-  const [model] = await sql`select * from decisions limit 1`;
-  const varied = {
-    sequence: 'n',
-    agent_id: `'agt_' || lpad((n % ${agents})::text, 26, '0')`,
-    session_id: `'ses_' || lpad((n % ${agents})::text, 26, '0')`,
-    tool_name: `'tool_' || n % 200`,
-    outcome: `case when n % 20 = 0 then 'DENY' else 'ALLOW' end`,
-  };
-  const columns = Object.keys(model).map((name) => varied[name] ?? `"${name}"`);
-  for (let from = 2; from <= decisions; from += 100_000) {
-    await sql.unsafe(`insert into decisions select ${columns} from (select * from decisions where organization_id = '${model.organization_id}' and sequence = 1) as one,
-      generate_series(${from}, ${Math.min(from + 99_999, decisions)}) as n`);
-  }
-  await sql`update ledgers set decision_sequence = ${decisions} where organization_id = ${model.organization_id}`;
-  await sql.unsafe('analyze');
-}
-
 async function populate(url: string, installation, share: number) {
   const fleet = await createFleet(url, LIVE);
   await fleet.agents[0].check('search');
-  await installation.withSql((sql) => sql.begin((tx) => grow(tx, AGENTS * share, DECISIONS * share)));
+  const copies = AGENTS * share - LIVE;
+  await grown(installation, async (sql) => {
+    await copyAgents(sql, copies);
+    await copyDecisions(sql, DECISIONS * share, copies);
+  });
   assert.equal((await fleet.admin.run('{ agents { totalCount } }')).totalCount, AGENTS * share);
   return { ...fleet, nextAgent: cycle(fleet.agents), nextEffect: cycle(['ASK', 'ALLOW', 'DENY']) };
 }

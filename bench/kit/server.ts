@@ -3,6 +3,8 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createInstallation } from '../../test/kit/processes.ts';
 
+export const BUILD = resolve(process.env.BENCH_BUILD ?? 'dist');
+
 export const SETTINGS = {
   CHECKREIN_LOG_LEVEL: 'warn',
   NODE_OPTIONS: `--require ${JSON.stringify(fileURLToPath(new URL('heap-probe.cjs', import.meta.url)))}`,
@@ -10,7 +12,7 @@ export const SETTINGS = {
 
 /** Gives `work` a server on a database of its own, and removes both afterwards. */
 export async function withServer(work, options = {}) {
-  const installation = await createInstallation(resolve(process.env.BENCH_BUILD ?? 'dist'), options);
+  const installation = await createInstallation(BUILD, options);
   try {
     const server = await installation.start(SETTINGS);
     server.child.stderr.pipe(process.stderr);
