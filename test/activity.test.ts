@@ -38,6 +38,33 @@ test('agents are ranked busiest first, then by handle, across pages and without 
   expect([first.totalCount, first.pageInfo.hasNextPage, second.pageInfo.hasNextPage]).toEqual([4, true, false]);
 });
 
+test('calls made while the ranking is paged move nobody, on any node', async ({ admin }) => {
+  const [first, , last] = await Promise.all(['a', 'b', 'c'].map((handle) => admin.createAgent(handle)));
+  await first.check('search');
+  const query = `query($after: String) { agentActivity(first: 1, after: $after) {
+    nodes { calls agent { handle } } pageInfo { endCursor } } }`;
+  const ranking = [];
+  let after: string | undefined;
+  for (const node of [0, 1, 0]) {
+    const { nodes, pageInfo } = await admin.on(NODES[node]).run(query, { after });
+    ranking.push(`${nodes[0].agent.handle} ${nodes[0].calls}`);
+    after = pageInfo.endCursor;
+    await parallel(2, () => last.check('search'));
+  }
+  expect(ranking).toEqual(['a 1', 'b 0', 'c 0']);
+  expect((await admin.run(query)).nodes).toEqual([{ calls: 6, agent: { handle: 'c' } }]);
+  for (const cursor of ['2', 'c:a', 'c:1:2', `c:${'9'.repeat(20)}:1:1`]) {
+    expect(await refusal(admin.run(query, { after: cursor }))).toMatchObject({ field: 'after' });
+  }
+});
+
+test('a result counts in the window though its call came before', async ({ agent }) => {
+  const { id } = await agent.check('search');
+  await sleep(3010);
+  await agent.report(id, { tokens: 7 });
+  expect((await own(agent, 'activity(windowSeconds: 3) { calls tokens }')).activity).toEqual({ calls: 0, tokens: 7 });
+});
+
 test('an agent that has never connected was never seen', async ({ admin }) => {
   const { agent } = await admin.run('mutation { createAgent(input: { handle: "new" }) { agent { lastSeenAt } } }');
   expect(agent.lastSeenAt).toBeNull();

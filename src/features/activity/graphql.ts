@@ -2,7 +2,8 @@ import { builder } from '../../graphql/builder.ts';
 import { connectionRef, pageArgs } from '../../graphql/connection.ts';
 import { AgentRef, agentOf } from '../agents/refs.ts';
 import { NANOS_PER_USD } from '../decisions/tables.ts';
-import { type Activity, activityOf, lastSeen, listActivity } from './service.ts';
+import { type Activity, activityOf, lastSeen } from './service/counts.ts';
+import { listActivity } from './service/ranking.ts';
 
 const ActivityRef = builder.objectRef<Activity>('AgentActivity').implement({
   description: 'What an agent has been doing lately.',

@@ -1,15 +1,13 @@
-import { and, count, desc, eq, gt, gte, lte, ne, type SQL, sql } from 'drizzle-orm';
-import { authorize } from '../../auth/caller.ts';
-import { distinct, getOrCreate, groupBy, present } from '../../common/maps.ts';
-import { type Maybe, validate, wholeNumber } from '../../common/validate.ts';
-import { among } from '../../db/columns.ts';
-import { inPeriod, readHead } from '../../db/logs.ts';
-import { batched } from '../../service/batched.ts';
-import type { Context } from '../../service/context.ts';
-import { type PageArgs, pageByRank } from '../../service/paging.ts';
-import { agents } from '../agents/tables.ts';
-import { decisions, RECENT_ENTRIES, results } from '../decisions/tables.ts';
-import { sessions } from '../sessions/tables.ts';
+import { and, count, desc, eq, gte, lte, type SQL, sql } from 'drizzle-orm';
+import { authorize } from '../../../auth/caller.ts';
+import { distinct, getOrCreate, groupBy, present } from '../../../common/maps.ts';
+import { type Maybe, validate, wholeNumber } from '../../../common/validate.ts';
+import { among } from '../../../db/columns.ts';
+import { inRange, type Range, readHead, readLastBefore } from '../../../db/logs.ts';
+import { batched } from '../../../service/batched.ts';
+import type { Context } from '../../../service/context.ts';
+import { decisions, RECENT_ENTRIES, results } from '../../decisions/tables.ts';
+import { sessions } from '../../sessions/tables.ts';
 
 const DEFAULT_WINDOW_SECONDS = 900;
 
@@ -26,26 +24,38 @@ export interface Activity {
 const windowOf = (seconds: Maybe<number>) =>
   validate(wholeNumber(1, 30 * 86_400), seconds ?? DEFAULT_WINDOW_SECONDS, 'windowSeconds');
 
-/** The activity of these agents, or of all that have any. */
-async function readActivity({ db, caller }: Context, windowSeconds: number, agentIds?: readonly string[]) {
-  const { organizationId } = caller;
-  const { decisionSequence } = await readHead(db, organizationId);
-  const wanted = new Date(Date.now() - windowSeconds * 1000);
-  const oldest = decisionSequence - RECENT_ENTRIES;
-  const [cut] = await db
-    .select({ at: decisions.createdAt })
-    .from(decisions)
-    .where(and(eq(decisions.organizationId, organizationId), lte(decisions.sequence, oldest)))
-    .orderBy(desc(decisions.sequence))
-    .limit(1);
-  const since = cut && cut.at > wanted ? cut.at : wanted;
+/** A stretch of the decision log, whose counts can no longer change. */
+export interface Span extends Range {
+  since: Date;
+}
 
+export const windowStart = (seconds: Maybe<number>) => new Date(Date.now() - windowOf(seconds) * 1000);
+
+/** From `wanted` on, as far as the latest entries up to `last` reach back. */
+export async function readSpan(
+  { db, caller: { organizationId } }: Context,
+  wanted: Date,
+  last = Infinity,
+): Promise<Span> {
+  const through = Math.min(last, (await readHead(db, organizationId)).decisionSequence);
+  const oldest = through - RECENT_ENTRIES;
+  const [[cut], before] = await Promise.all([
+    db
+      .select({ at: decisions.createdAt })
+      .from(decisions)
+      .where(and(eq(decisions.organizationId, organizationId), lte(decisions.sequence, oldest)))
+      .orderBy(desc(decisions.sequence))
+      .limit(1),
+    readLastBefore(db, decisions, organizationId, wanted),
+  ]);
+  return { organizationId, after: Math.max(oldest, before), through, since: cut && cut.at > wanted ? cut.at : wanted };
+}
+
+/** The activity of these agents, or of all that have any. */
+export async function readActivity({ db }: Context, span: Span, agentIds?: readonly string[]) {
+  const { since } = span;
   const recent = (table: typeof decisions | typeof results) =>
-    and(
-      eq(table.organizationId, organizationId),
-      gt(table.sequence, oldest),
-      agentIds && among(table.agentId, agentIds),
-    );
+    and(inRange(table, span), agentIds && among(table.agentId, agentIds));
   const total = (value: SQL) => sql`coalesce(${value}, 0)`.mapWith(Number);
   const [decided, reported] = await Promise.all([
     db
@@ -55,7 +65,7 @@ async function readActivity({ db, caller }: Context, windowSeconds: number, agen
         refusals: total(sql`count(*) filter (where ${decisions.outcome} not in ('ALLOW', 'ASK'))`),
       })
       .from(decisions)
-      .where(and(recent(decisions), inPeriod(decisions, organizationId, { since })))
+      .where(recent(decisions))
       .groupBy(decisions.agentId),
     db
       .select({
@@ -90,7 +100,7 @@ const loadActivity = batched(async (ctx, keys: readonly { agentId: string; secon
         seconds,
         await readActivity(
           ctx,
-          seconds,
+          await readSpan(ctx, windowStart(seconds)),
           own.map(({ agentId }) => agentId),
         ),
       ] as const,
@@ -105,29 +115,6 @@ const loadActivity = batched(async (ctx, keys: readonly { agentId: string; secon
 export function activityOf(ctx: Context, agentId: string, windowSeconds: Maybe<number>) {
   if (ctx.caller.agentId !== agentId) authorize(ctx.caller, 'decisions:read');
   return loadActivity(ctx, { agentId, seconds: windowOf(windowSeconds) });
-}
-
-/** The agents that are not retired: the busiest first, then the idle ones by handle. A cursor is a rank. */
-export function listActivity(ctx: Context, args: PageArgs & { windowSeconds?: Maybe<number> }) {
-  const { db, caller } = ctx;
-  authorize(caller, 'decisions:read');
-  const seconds = windowOf(args.windowSeconds);
-  const serving = and(eq(agents.organizationId, caller.organizationId), ne(agents.status, 'RETIRED'));
-
-  async function read(skip: number, limit: number) {
-    const { active, idle } = await readActivity(ctx, seconds);
-    const calls = JSON.stringify(Object.fromEntries([...active].map(([id, activity]) => [id, activity.calls])));
-    const ranked = await db
-      .select({ id: agents.id })
-      .from(agents)
-      .where(serving)
-      .orderBy(sql`(${calls}::text::jsonb ->> ${agents.id})::int desc nulls last`, agents.handle)
-      .offset(skip)
-      .limit(limit);
-    return ranked.map(({ id }) => active.get(id) ?? idle(id));
-  }
-
-  return pageByRank(args, read, async () => db.$count(agents, serving));
 }
 
 /** The latest call, or start of a session. */
