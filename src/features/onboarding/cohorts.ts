@@ -22,7 +22,7 @@ export interface Cohort {
 }
 
 const ownRow = and(eq(onboardings.organizationId, agents.organizationId), eq(onboardings.agentId, agents.id));
-const serving = ne(agents.status, 'RETIRED');
+export const serving = ne(agents.status, 'RETIRED');
 
 /** Hashes the list once. `among` can walk it for each row, and so can a join, which "is true" rules out. */
 const oneOf = (value: SQLWrapper, values: readonly string[]) =>
@@ -62,8 +62,15 @@ const inCohorts = (policies: readonly PolicyFacts[], cohorts: readonly Cohort[])
   );
 
 /** The condition on the agents table for those that are not retired and pass the test. */
-export async function agentsWhere(reader: Reader, policies: readonly PolicyFacts[], test: (cohort: Cohort) => boolean) {
-  const chosen = (await readCohorts(reader, policies)).filter(test);
+export async function agentsWhere(
+  reader: Reader,
+  policies: readonly PolicyFacts[],
+  test: (cohort: Cohort) => boolean,
+  only?: SQL,
+) {
+  const chosen = (await readCohorts(reader, policies, only)).filter(test);
+  // Otherwise the page and its count would each walk the whole fleet to find nobody.
+  if (chosen.length === 0) return sql`false`;
   return and(
     serving,
     sql`exists (select from (select) as one left join ${onboardings} on ${ownRow} where ${inCohorts(policies, chosen)})`,

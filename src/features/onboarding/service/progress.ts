@@ -1,4 +1,4 @@
-import { and, eq } from 'drizzle-orm';
+import { and, eq, type SQL } from 'drizzle-orm';
 import { authorize, callingAgent } from '../../../auth/caller.ts';
 import type { Scope } from '../../../auth/scopes.ts';
 import { ApiError, badInput, notFound } from '../../../common/errors.ts';
@@ -24,7 +24,7 @@ import { agentOrSelf, refuseRetired, requireAgent } from '../../agents/store.ts'
 import { forgetPolicies } from '../../memories/store.ts';
 import { readPolicies } from '../../policies/read.ts';
 import { type PolicyVersion, policyVersions } from '../../policies/tables.ts';
-import { agentsWhere } from '../cohorts.ts';
+import { agentsWhere, serving } from '../cohorts.ts';
 import { acknowledge, readAcknowledgements, saveProgress } from '../store.ts';
 
 const MAX_AT_ONCE = 500;
@@ -50,20 +50,23 @@ export async function currentOnboarding(ctx: Context, agentId: string) {
   return fromFacts(await agentFacts(ctx, agentId));
 }
 
+async function inStatus({ db, caller: { organizationId } }: Context, status: OnboardingStatus, visible?: SQL) {
+  const policies = await readPolicies(db, organizationId);
+  return agentsWhere(
+    { db, organizationId },
+    policies,
+    ({ agentId, progress }) => onboardingStatus(policies, agentId, progress) === status,
+    visible,
+  );
+}
+
 export async function listOnboardings(
   ctx: Context,
   args: PageArgs & { status?: Maybe<OnboardingStatus> },
   scope: Scope = 'policies:read',
 ) {
-  const { db, caller } = ctx;
   const rows = agentsUnder(scope, true);
-  rows.visible(ctx);
-  const policies = await readPolicies(db, caller.organizationId);
-  const chosen = await agentsWhere(
-    { db, organizationId: caller.organizationId },
-    policies,
-    ({ agentId, progress }) => !args.status || onboardingStatus(policies, agentId, progress) === args.status,
-  );
+  const chosen = args.status ? await inStatus(ctx, args.status, rows.visible(ctx)) : serving;
   return mapPage(rows.page(ctx, args, chosen), async ({ id }) => fromFacts(await agentFacts(ctx, id)));
 }
 
