@@ -1,5 +1,5 @@
 import { stringify } from 'smol-toml';
-import { distinct } from '../../common/maps.ts';
+import { distinct, memoize } from '../../common/maps.ts';
 import { BINDING_KINDS, BLOCKED, FlowError, readBattery } from '../../engine/flow/index.ts';
 import { batteryFile, batteryPath } from './shipped.ts';
 import type { NamedSource, Need } from './tables.ts';
@@ -37,7 +37,7 @@ function declaredNeeds({ name: battery, source }: NamedSource) {
 }
 
 /** Throws a FlowError if the file is no battery that the server can use. */
-export function needsOf(battery: NamedSource): Need[] {
+export const needsOf = memoize((battery: NamedSource): readonly Need[] => {
   const { value, place } = readBattery(batteryFile(battery));
   const tokens = BINDING_KINDS.flatMap((kind) =>
     Object.entries(value.externals?.[kind] ?? {}).flatMap(([name, { command, token_env }]): Need[] => {
@@ -47,7 +47,7 @@ export function needsOf(battery: NamedSource): Need[] {
   );
   const all = [...declaredNeeds(battery), ...tokens];
   return distinct(new Map(all.map((need) => [`${need.kind} ${need.name}`, need])).values());
-}
+});
 
 export const missingOf = (battery: NamedSource, { credentials, internalDomains }: Means) =>
   needsOf(battery).filter(({ kind, name }) =>
