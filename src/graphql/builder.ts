@@ -38,5 +38,8 @@ export const GATED = { gated: true };
 /** Marks a subscription whose result cannot depend on which agent asks. */
 export const SAME_FOR_ALL_AGENTS = { sameForAllAgents: true };
 
+/** Marks a subscription whose values are made for one subscriber, so that their results are not kept for others. */
+export const PERSONAL = { personal: true };
+
 /** The resolver of a subscription whose stream yields the field's value. */
 export const itself = <T>(value: T) => value;

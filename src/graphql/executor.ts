@@ -97,10 +97,8 @@ export class Executor {
         const outcome = operation.run(contextValue, variables, value);
         return outcome instanceof Promise ? outcome.then((result) => this.#render(result)) : this.#render(outcome);
       };
-      return {
-        stream: stream as AsyncIterable<object>,
-        render: (value) => getOrCreate(this.#renderingsOf(value), audience, () => run(value)),
-      };
+      const shared = (value: object) => getOrCreate(this.#renderingsOf(value), audience, () => run(value));
+      return { stream: stream as AsyncIterable<object>, render: operation.personal ? run : shared };
     } catch (error) {
       return this.failure(error);
     }

@@ -56,6 +56,7 @@ export class Operation {
   readonly keyless: boolean;
   readonly gated: boolean;
   readonly sameForAllAgents: boolean;
+  readonly personal: boolean;
   readonly #variableTypes: [string, GraphQLInputType][];
   readonly #interpreted: boolean;
   #compiled: CompiledQuery | ExecutionResult | undefined;
@@ -74,6 +75,7 @@ export class Operation {
     this.#interpreted = this.keyless || hasJsonLiteral(schema, document);
     this.gated = roots.every((name) => fields[name]?.extensions.gated);
     this.sameForAllAgents = roots.every((name) => fields[name]?.extensions.sameForAllAgents);
+    this.personal = roots.every((name) => fields[name]?.extensions.personal);
     this.#variableTypes = (definition.variableDefinitions ?? []).map(({ variable, type }) => [
       variable.name.value,
       typeFromAST(schema, type) as GraphQLInputType,

@@ -4,6 +4,7 @@ import { badInput } from '../common/errors.ts';
 import { getOrCreate } from '../common/maps.ts';
 import type { Maybe } from '../common/validate.ts';
 import type { Range } from '../db/logs.ts';
+import { Follower } from './follower.ts';
 import { type Entry, Tail } from './tail.ts';
 
 interface Source<E> {
@@ -53,20 +54,10 @@ export class Feed<E extends Entry> {
     };
     if (signal.aborted) release();
     else signal.addEventListener('abort', release, { once: true });
-    return open.tail.follow(given ?? head, agentId, signal);
+    return new Follower(open.tail, given ?? head, agentId, signal);
   }
 
   async poll() {
     await Promise.all([...this.#open].map(async ([id, { tail }]) => tail.advance(await this.#heads.load(id))));
-  }
-}
-
-/** The entries for which `pick` gives something, one by one. */
-export async function* select<E, T>(pages: AsyncIterable<readonly E[]>, pick: (entry: E) => T | null | false) {
-  for await (const page of pages) {
-    for (const entry of page) {
-      const picked = pick(entry);
-      if (picked) yield picked;
-    }
   }
 }

@@ -7,13 +7,13 @@ export interface Entry {
 }
 
 /** A stretch of a log. Its numbers may have gaps. */
-interface Page<E> {
+export interface Page<E> {
   after: number;
   through: number;
   entries: readonly E[];
 }
 
-type Waiter<E> = (page: Page<E> | undefined) => void;
+export type Waiter<E> = (page: Page<E> | undefined) => void;
 
 const PAGE_SIZE = 500;
 const RECENT_ENTRIES = 2000;
@@ -71,31 +71,19 @@ export class Tail<E extends Entry> {
     void wakeInGroups(woken, page);
   }
 
-  /** The entries behind `cursor`, in order and page by page, until the signal fires. With an agent, only its concern. */
-  async *follow(cursor: number, agentId: string | null, signal: AbortSignal): AsyncGenerator<readonly E[]> {
-    let waiter: Waiter<E> = () => {};
-    const leave = () => {
-      const waiters = this.#waiters.get(agentId);
-      if (waiters?.delete(waiter) && waiters.size === 0) this.#waiters.delete(agentId);
-      waiter(undefined);
-    };
-    const wait = (wake: Waiter<E>) => {
-      waiter = wake;
-      getOrCreate(this.#waiters, agentId, () => new Set<Waiter<E>>()).add(wake);
-    };
-    signal.addEventListener('abort', leave, { once: true });
-    while (!signal.aborted) {
-      const page = await (cursor < this.position ? this.#pageAfter(cursor) : new Promise<Page<E> | undefined>(wait));
-      if (!page) return;
-      const entries = page.entries.filter(
-        (entry) => entry.sequence > cursor && (!agentId || !entry.agentId || entry.agentId === agentId),
-      );
-      cursor = Math.max(cursor, page.through);
-      if (entries.length > 0) yield entries;
-    }
+  /** Wakes the waiter once, with the next page that concerns the agent. */
+  wait(agentId: string | null, waiter: Waiter<E>) {
+    getOrCreate(this.#waiters, agentId, () => new Set<Waiter<E>>()).add(waiter);
   }
 
-  #pageAfter(cursor: number) {
+  /** Wakes the waiter now, with nothing. */
+  dismiss(agentId: string | null, waiter: Waiter<E>) {
+    const waiters = this.#waiters.get(agentId);
+    if (waiters?.delete(waiter) && waiters.size === 0) this.#waiters.delete(agentId);
+    waiter(undefined);
+  }
+
+  pageAfter(cursor: number) {
     const page = this.#recent.findLast(({ after }) => after <= cursor);
     return page ?? this.#readPage(cursor, this.position);
   }

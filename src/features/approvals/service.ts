@@ -10,7 +10,6 @@ import { change } from '../../service/change.ts';
 import { collection, matching } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import type { PageArgs } from '../../service/paging.ts';
-import { select } from '../../streams/feed.ts';
 import { optionalAgentId } from '../agents/store.ts';
 import { readOrganization } from '../organizations/store.ts';
 import { approvalColumns, approvalIn, isOpen, moveApprovals, statusAt } from './store.ts';
@@ -101,7 +100,7 @@ export async function answerCall(ctx: Context, id: string, approve: boolean, com
 
 export async function followApprovals(ctx: Context, after: Maybe<string>) {
   approvalRows.visible(ctx);
-  return select(await ctx.streams.events.follow(ctx, after, ctx.caller.agentId), approvalIn);
+  return (await ctx.streams.events.follow(ctx, after, ctx.caller.agentId)).select(approvalIn);
 }
 
 const PROGRESS: Record<ApprovalStatus, number> = {

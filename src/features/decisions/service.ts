@@ -13,7 +13,6 @@ import { batched } from '../../service/batched.ts';
 import { collection, matching, whether } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import type { PageArgs } from '../../service/paging.ts';
-import { select } from '../../streams/feed.ts';
 import { agentOrSelf, optionalAgentId } from '../agents/store.ts';
 import { decisionColumns } from './store.ts';
 import { type CallStatus, type Decision, decisions, NANOS_PER_USD, results } from './tables.ts';
@@ -88,8 +87,8 @@ export async function followDecisions(ctx: Context, args: LiveFilter & { after?:
   decisionRows.visible(ctx);
   const { sessionId, tool, outcome } = args;
   const agentId = (await optionalAgentId(ctx.db, ctx.caller, args.agentId)) ?? ctx.caller.agentId;
-  return select(
-    await ctx.streams.decisions.follow(ctx, args.after, agentId),
+  const log = await ctx.streams.decisions.follow(ctx, args.after, agentId);
+  return log.select(
     (decision) =>
       (!sessionId || decision.sessionId === sessionId) &&
       (!tool || decision.toolName === tool) &&

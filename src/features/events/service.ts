@@ -8,7 +8,6 @@ import { type Event, events } from '../../db/tables.ts';
 import { collection, matching } from '../../service/collection.ts';
 import type { Context } from '../../service/context.ts';
 import type { PageArgs } from '../../service/paging.ts';
-import { select } from '../../streams/feed.ts';
 import { optionalAgentId } from '../agents/store.ts';
 import { verifyLogs } from './verify.ts';
 
@@ -46,8 +45,8 @@ export async function listEvents(ctx: Context, args: PageArgs & Filter) {
 export async function followEvents(ctx: Context, { after, types }: Pick<Filter, 'types'> & { after?: Maybe<string> }) {
   eventRows.visible(ctx);
   const { agentId } = ctx.caller;
-  return select(
-    await ctx.streams.events.follow(ctx, after, agentId),
+  const log = await ctx.streams.events.follow(ctx, after, agentId);
+  return log.select(
     (event) => (!agentId || event.agentId === agentId) && (!types || types.includes(event.type)) && event,
   );
 }

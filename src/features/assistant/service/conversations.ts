@@ -10,7 +10,7 @@ import { change } from '../../../service/change.ts';
 import { collection } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
 import { MAX_PAGE_SIZE, type PageArgs, pageFrom } from '../../../service/paging.ts';
-import { parseCursor, select } from '../../../streams/feed.ts';
+import { parseCursor } from '../../../streams/feed.ts';
 import { requireModel } from '../../models/store.ts';
 import { serverRows } from '../../upstreams/service.ts';
 import { yellRows } from '../../yells/service.ts';
@@ -109,7 +109,7 @@ export const listSteps = (ctx: Context, conversation: Conversation, args: PageAr
 export async function followSteps(ctx: Context, { id, after }: { id: string; after?: Maybe<string> }) {
   const conversation = await conversationRows.get(ctx, id);
   let last = numberIn(after);
-  const news = select(await ctx.streams.events.follow(ctx, null, null), ({ subjectId }) => subjectId === id);
+  const news = (await ctx.streams.events.follow(ctx, null, null)).select(({ subjectId }) => subjectId === id);
   return (async function* () {
     let more = true;
     while (more || !(await news.next()).done) {

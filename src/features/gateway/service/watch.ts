@@ -38,10 +38,10 @@ class Watch extends EventEmitter<{ tools: []; end: [] }> {
     this.setMaxListeners(0);
     this.#ctx = { ...ctx, signal: this.#ending.signal };
     this.#detach = ctx.streams.attach(ctx.caller, (reason) => this.end(reason));
-    const pages = ctx.streams.events.follow(this.#ctx, null, agentId);
-    this.ready = pages.then(() => this.#ending.signal.throwIfAborted());
-    pages
-      .then((given) => this.#follow(given))
+    const log = ctx.streams.events.follow(this.#ctx, null, agentId);
+    this.ready = log.then(() => this.#ending.signal.throwIfAborted());
+    log
+      .then((given) => this.#follow(given.pages()))
       .catch(() => this.end(new ApiError('UNAVAILABLE', 'This server cannot read the log.')));
   }
 

@@ -1,5 +1,5 @@
 import { ActorRef } from '../../../graphql/actor.ts';
-import { builder, enumOf, itself, SAME_FOR_ALL_AGENTS } from '../../../graphql/builder.ts';
+import { builder, enumOf, itself, PERSONAL, SAME_FOR_ALL_AGENTS } from '../../../graphql/builder.ts';
 import { pageArgs, periodArgs, resumeArg } from '../../../graphql/connection.ts';
 import { implementNode } from '../../../graphql/node.ts';
 import { AgentRef, AgentStatusEnum } from '../../agents/refs.ts';
@@ -157,6 +157,7 @@ builder.subscriptionFields((t) => ({
     type: ControlRef,
     description: "The state now, then every change. An agent's own key needs no agentId.",
     args: { agentId: t.arg.id() },
+    extensions: PERSONAL,
     subscribe: (_, { agentId }, ctx) => watchControl(ctx, agentId),
     resolve: itself,
   }),

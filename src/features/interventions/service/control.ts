@@ -52,19 +52,15 @@ const isNewer = (intervention: Intervention, than: Intervention | null) =>
   intervention.sequence > (than?.sequence ?? 0);
 
 export async function watchPauseAll(ctx: Context) {
-  const pages = await ctx.streams.events.follow(ctx, null, NO_AGENT);
+  const log = await ctx.streams.events.follow(ctx, null, NO_AGENT);
   let state = await currentPauseAll(ctx);
-  return (async function* () {
-    yield state;
-    for await (const page of pages) {
-      for (const event of page) {
-        const intervention = interventionIn(event);
-        if (!intervention || !isNewer(intervention, state.latest)) continue;
-        state = stateAfter(intervention);
-        yield state;
-      }
-    }
-  })();
+  function changeAt(event: Event) {
+    const intervention = interventionIn(event);
+    if (!intervention || !isNewer(intervention, state.latest)) return undefined;
+    state = stateAfter(intervention);
+    return state;
+  }
+  return log.select(changeAt, [state]);
 }
 
 const standingOf = ({ facts, agent }: AgentInFacts): Standing => ({
@@ -122,23 +118,23 @@ export async function watchControl(ctx: Context, reference: Maybe<string>) {
   const { caller } = ctx;
   if (!caller.agentId) authorize(caller, 'agents:read');
   const agentId = await agentOrSelf(ctx.db, caller, reference);
-  const pages = await ctx.streams.events.follow(ctx, null, agentId);
+  const log = await ctx.streams.events.follow(ctx, null, agentId);
   let standing = standingOf(await agentFacts(ctx, agentId));
   let control = controlOf(ctx, standing);
-  return (async function* () {
-    yield control;
-    for await (const page of pages) {
-      for (const event of page) {
-        standing = afterStop(standing, event);
-        if (masterChanges(event).has('') || masterChanges(event).has(agentId)) {
-          const { facts, agent } = await factsAfter(ctx, event, agentId);
-          standing = { ...standing, workflows: facts.workflows, agent: { ...standing.agent, row: agent.row } };
-        }
-        const next = controlOf(ctx, standing);
-        if (same(control, next)) continue;
-        control = next;
-        yield control;
-      }
-    }
-  })();
+  function changeTo(given: Standing) {
+    standing = given;
+    const next = controlOf(ctx, standing);
+    if (same(control, next)) return undefined;
+    control = next;
+    return control;
+  }
+  async function afterGridChange(event: Event) {
+    const { facts, agent } = await factsAfter(ctx, event, agentId);
+    return changeTo({ ...standing, workflows: facts.workflows, agent: { ...standing.agent, row: agent.row } });
+  }
+  const movesMaster = (event: Event) => masterChanges(event).has('') || masterChanges(event).has(agentId);
+  return log.select(
+    (event) => (movesMaster(event) ? afterGridChange(event) : changeTo(afterStop(standing, event))),
+    [control],
+  );
 }

@@ -5,7 +5,6 @@ import { change } from '../../../service/change.ts';
 import { collection, matching, whether } from '../../../service/collection.ts';
 import type { Context } from '../../../service/context.ts';
 import type { PageArgs } from '../../../service/paging.ts';
-import { select } from '../../../streams/feed.ts';
 import { optionalAgentId, requireAgent } from '../../agents/store.ts';
 import { type AgentAction, intervene, interventionIn, setPauseAll } from '../store.ts';
 import { type Action, alerts, type Intervention, interventions, type Severity } from '../tables.ts';
@@ -47,8 +46,8 @@ export async function listInterventions(ctx: Context, args: PageArgs & Filter) {
 export async function followInterventions(ctx: Context, args: { after?: Maybe<string>; agentId?: Maybe<string> }) {
   interventionRows.visible(ctx);
   const only = await optionalAgentId(ctx.db, ctx.caller, args.agentId);
-  const pages = await ctx.streams.events.follow(ctx, args.after, only ?? ctx.caller.agentId);
-  return select(pages, (event) => (!only || event.agentId === only) && interventionIn(event));
+  const log = await ctx.streams.events.follow(ctx, args.after, only ?? ctx.caller.agentId);
+  return log.select((event) => (!only || event.agentId === only) && interventionIn(event));
 }
 
 export async function interveneOn(

@@ -181,11 +181,11 @@ const gist = ({ status, pending, recommended }: Onboarding) =>
 export async function watchOnboarding(ctx: Context, reference: Maybe<string>) {
   if (!ctx.caller.agentId) authorize(ctx.caller, 'policies:read');
   const agentId = await agentOrSelf(ctx.db, ctx.caller, reference);
-  const pages = await ctx.streams.events.follow(ctx, null, agentId);
+  const log = await ctx.streams.events.follow(ctx, null, agentId);
   let current = await currentOnboarding(ctx, agentId);
   return (async function* () {
     yield current;
-    for await (const page of pages) {
+    for await (const page of log.pages()) {
       const last = page.findLast(({ type }) => MATTERS.has(type));
       if (!last) continue;
       const next = fromFacts(await factsAfter(ctx, last, agentId));
