@@ -5,6 +5,9 @@ DROP INDEX "decisions_by_agent";--> statement-breakpoint
 DROP INDEX "decisions_by_session";--> statement-breakpoint
 DROP INDEX "decisions_by_tool";--> statement-breakpoint
 DROP INDEX "decisions_by_request";--> statement-breakpoint
+CREATE INDEX "approvals_by_tool" ON "approvals" USING btree ("organization_id","tool_name","id");--> statement-breakpoint
+CREATE INDEX "interventions_by_severity" ON "interventions" USING btree ("organization_id","severity","sequence");--> statement-breakpoint
+CREATE INDEX "deliveries_by_status" ON "notification_deliveries" USING btree ("organization_id","status","id");--> statement-breakpoint
 CREATE INDEX "decisions_by_agent" ON "decisions" USING btree ("agent_id","sequence");--> statement-breakpoint
 CREATE INDEX "decisions_by_session" ON "decisions" USING btree ("session_id","sequence");--> statement-breakpoint
 CREATE INDEX "decisions_by_tool" ON "decisions" USING btree ("tool_name","organization_id","sequence");--> statement-breakpoint

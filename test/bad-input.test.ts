@@ -111,6 +111,10 @@ test('deeply nested variables are refused wherever they are put', async ({ agent
   }
 });
 
+test.for(['0000-01-01T00:00:00Z', '9999-12-31T23:59:59-10:00'])('%s is refused as a time', async (time) => {
+  expectRefusal(await owner.send(`{ events(since: "${time}") { nodes { id } } }`), BAD, /years 1 to 9999/);
+});
+
 test('NUL in an id or a filter finds nothing or is refused by name', async ({ admin }) => {
   const nul = (prefix = '') => `"${prefix}\\u0000"`;
   const lists = [

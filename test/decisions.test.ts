@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { NODES, parallel, refusal, summary, test } from './kit/index.ts';
+import { createOrganization, install, NODES, parallel, refusal, summary, test } from './kit/index.ts';
 
 const CHECK_MANY = 'mutation($inputs: [CheckInput!]!) { checkMany(inputs: $inputs) { toolName outcome sequence } }';
 const TOKEN = `ghp_${'a1B2c3D4e5F6'.repeat(3)}`;
@@ -175,4 +175,36 @@ test('an agent cannot read back the arguments of a call that the server runs', a
   const read = (client) => client.run('query($id: ID!) { node(id: $id) { ... on Decision { arguments } } }', decision);
   expect([decision.arguments, await read(agent)]).toEqual([null, { arguments: null }]);
   expect(await read(admin)).toEqual({ arguments: { query: 'tides' } });
+});
+
+test('a period parts the log at every moment, whatever results lie between its decisions', async ({ admin, agent }) => {
+  const filtered = async (filter) => (await logged(admin, `first: 100, ${filter}`, 'sequence')).map((d) => d.sequence);
+  expect(await filtered('until: "2999-01-01T00:00:00Z"')).toEqual([]);
+  for (const size of [1, 3, 1, 7, 2, 1, 5, 1]) {
+    const made = await parallel(size, () => agent.check('search'));
+    await Promise.all(made.slice(1).map(({ id }) => agent.report(id)));
+    const all = await logged(admin, undefined, 'sequence createdAt');
+    for (const ms of new Set(all.flatMap(({ createdAt }) => [Date.parse(createdAt), Date.parse(createdAt) + 1]))) {
+      const time = new Date(ms).toISOString();
+      const where = (late) => all.filter(({ createdAt }) => createdAt >= time === late).map((d) => d.sequence);
+      expect([await filtered(`since: "${time}"`), await filtered(`until: "${time}"`)]).toEqual([
+        where(true),
+        where(false),
+      ]);
+    }
+  }
+});
+
+test('a batch that is written in parts commits whole or not at all', async () => {
+  const installation = await install();
+  await (await installation.start()).stop();
+  await installation.withSql((sql) => sql`alter table decisions add check (tool_name <> 'unwritable')`);
+  const admin = await createOrganization((await installation.start()).url);
+  const agent = await admin.createAgent();
+  const inputs = (odd) =>
+    Array.from({ length: 100 }, (_, i) => ({ sessionId: agent.sessionId, tool: i ? 'search' : odd }));
+  const { errors } = await agent.send(CHECK_MANY, { inputs: inputs('unwritable') });
+  expect(errors.map(({ extensions }) => extensions.code)).toEqual(Array(100).fill('UNAVAILABLE'));
+  expect(await logged(admin)).toEqual([]);
+  expect((await agent.run(CHECK_MANY, { inputs: inputs('search') })).at(-1).sequence).toBe(100);
 });

@@ -25,9 +25,7 @@ export async function agents({ minutes, top, ...format }: Format & { minutes: nu
     readAll<Activity>(connection, ACTIVITY, { windowSeconds: minutes * 60 }, top),
     request<{ pauseAll: { paused: boolean } }>(connection, '{ pauseAll { paused } }'),
   ]);
-  // Ranks move between pages while agents work, so one can come twice.
-  const byId = new Map(ranked.map(({ agent, ...activity }) => [agent.id, { ...agent, ...activity }]));
-  const rows = [...byId.values()].sort((a, b) => b.calls - a.calls);
+  const rows = ranked.map(({ agent, ...activity }) => ({ ...agent, ...activity }));
   show(format, rows, () => {
     if (rows.length === 0) return ['There are no agents. `checkrein setup FILE` creates some.'];
     const lines = table(

@@ -16,6 +16,9 @@ const MAX_MESSAGE = 1000;
 /** PostgreSQL's codes for text that it cannot hold. */
 const UNSTORABLE = new Set(['22021', '22P05']);
 
+/** PostgreSQL's codes for a time that it cannot read. */
+const BAD_TIME = new Set(['22007', '22008', '22009']);
+
 const shorten = (text: string) =>
   text.length > MAX_MESSAGE ? `${text.slice(0, MAX_MESSAGE / 2)}…${text.slice(-MAX_MESSAGE / 2)}` : text;
 
@@ -36,6 +39,9 @@ export function errorPresenter(logger: Logger, metrics: Metrics): Present {
     if (located && argument) return new ApiError('BAD_USER_INPUT', located.message, argument);
     if (UNSTORABLE.has(rootCause(cause).code ?? '')) {
       return new ApiError('BAD_USER_INPUT', 'Ids, names and filters must not contain NUL.');
+    }
+    if (BAD_TIME.has(rootCause(cause).code ?? '')) {
+      return new ApiError('BAD_USER_INPUT', 'A time must lie in the years 1 to 9999.');
     }
     logger.error({ err: cause, path: located?.path }, 'An operation failed');
     return new ApiError('UNAVAILABLE', 'The server could not complete this. Try again; its log has the cause.');

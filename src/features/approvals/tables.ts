@@ -29,6 +29,7 @@ export const approvals = pgTable(
     index('approvals_by_call').on(t.organizationId, t.callKey, t.expiresAt),
     index('approvals_by_status').on(t.organizationId, t.status, t.id),
     index('approvals_by_agent').on(t.organizationId, t.agentId, t.id),
+    index('approvals_by_tool').on(t.organizationId, t.toolName, t.id),
     index('approvals_open').on(t.organizationId, t.agentId).where(sql`status in ('PENDING', 'APPROVED')`),
     index('approvals_due').on(t.expiresAt).where(sql`status in ('PENDING', 'APPROVED')`),
   ],

@@ -44,6 +44,7 @@ export const interventions = pgTable(
     uniqueIndex('interventions_by_id').on(t.organizationId, t.id),
     index('interventions_by_agent').on(t.organizationId, t.agentId, t.sequence),
     index('interventions_by_action').on(t.organizationId, t.action, t.sequence),
+    index('interventions_by_severity').on(t.organizationId, t.severity, t.sequence),
     index('interventions_by_rule').on(t.organizationId, t.ruleId, t.sequence),
     index('interventions_by_rule_and_agent').on(t.organizationId, t.ruleId, t.agentId, t.sequence),
     index('interventions_silenced').on(t.organizationId, t.silencedBy).where(sql`silenced_by is not null`),

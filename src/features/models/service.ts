@@ -40,6 +40,8 @@ export function getModel({ db, caller }: Context) {
 
 export const setModel = (ctx: Context, input: ModelInput) =>
   change(ctx, 'settings:update', async (tx) => {
+    // The model is sent logged calls.
+    authorize(ctx.caller, 'decisions:read');
     const { organizationId } = tx;
     const { provider } = input;
     const { name, baseUrl: url, apiKey, judgingTokensPerDay } = validate(inputSchema, input);

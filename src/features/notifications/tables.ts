@@ -52,6 +52,7 @@ export const deliveries = pgTable(
   (t) => [
     primaryKey({ columns: [t.organizationId, t.id] }),
     index('deliveries_by_channel').on(t.organizationId, t.channelId, t.id),
+    index('deliveries_by_status').on(t.organizationId, t.status, t.id),
     index('deliveries_due').on(t.organizationId, t.channelId, t.dueAt, t.id).where(sql`status = 'PENDING'`),
     index('deliveries_by_age').on(t.createdAt),
   ],

@@ -7,7 +7,7 @@ export default {
   'Query.model': [READERS, 'rules:read', withModel('model { name judgingTokensToday }')],
   'Mutation.setModel': [
     ADMINS,
-    'settings:update',
+    ['settings:update', 'decisions:read'],
     `setModel(input: { provider: OPENAI_COMPATIBLE, name: "any", baseUrl: "${UNREACHED}" }) { name }`,
   ],
   'Mutation.removeModel': [ADMINS, 'settings:update', withModel('removeModel')],
