@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { tool } from '../test/kit/flow.ts';
 import { POSTGRES } from '../test/kit/processes.ts';
 import { createRule } from '../test/kit/rules.ts';
 import { checking, recorded, requestOf, sending, times } from './kit/checks.ts';
 import { CHECK, createFleet, cycle, inChunks } from './kit/fleet.ts';
-import { httpRequest, load, socketConnection } from './kit/load.ts';
+import { httpConnection, httpRequest, load, socketConnection } from './kit/load.ts';
 import { hasOpa, startOpa } from './kit/opa.ts';
 import { interleave, median, table, timed } from './kit/report.ts';
 import { withServer } from './kit/server.ts';
@@ -96,6 +97,12 @@ async function compare(url: string, embeddedUrl?: string) {
       .slice(0, 64)
       .map((agent) => requestOf(url, agent, CHECK, { input: { ...callOf(agent), arguments: { text } } })),
   );
+  const nextAgent = cycle(agents);
+  const named = () =>
+    httpConnection(url, () => {
+      const agent = nextAgent();
+      return requestOf(url, agent, CHECK, { input: { ...callOf(agent), requestId: randomUUID() } });
+    });
   const socket = (i: number) => {
     const payloads = times(300, () => JSON.stringify({ query: CHECK, variables: { input: callOf(agents[i]) } }));
     return socketConnection(url, agents[i].key, cycle(payloads));
@@ -106,6 +113,7 @@ async function compare(url: string, embeddedUrl?: string) {
   const results = await interleave({
     ...(hasOpa() && (await opaContenders(fleet))),
     [HTTP]: recorded(fleet, 64, single),
+    'check over HTTP, with a requestId': recorded(fleet, 64, named),
     'check over graphql-ws': recorded(fleet, 64, socket),
     'checkMany of 100, 8 connections': recorded(fleet, 8, many, 100),
     'check, one caller': recorded(fleet, 1, single),
