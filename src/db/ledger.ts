@@ -43,6 +43,7 @@ export class Ledger extends EventEmitter<{ commit: [Transaction] }> {
         const tx = await this.#lock(sql, organizationId, options);
         const result = await work(tx);
         for (const hook of this.#hooks) await hook(tx);
+        await tx.awaitAhead();
         await this.#commit(sql, tx);
         this.emit('commit', tx);
         return result;

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sql } from 'drizzle-orm';
 import type { PgTable } from 'drizzle-orm/pg-core';
 import type postgres from 'postgres';
 import type { Actor } from '../auth/caller.ts';
@@ -19,6 +20,8 @@ interface NewEvent {
   after?: unknown;
 }
 
+const TEXT_ARRAY = 1009;
+
 const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
 
 /** A write in one organization, under its lock. */
@@ -26,6 +29,7 @@ export class Transaction {
   readonly organizationId: string;
   readonly events: Event[] = [];
   readonly #appended = new Map<PgTable, Record<string, unknown>[]>();
+  #ahead: Promise<unknown> | undefined;
 
   constructor(
     private readonly connection: postgres.ReservedSql,
@@ -78,10 +82,22 @@ export class Transaction {
     await Promise.all(this.statements());
   }
 
-  /** Lets the database insert what was appended while this process goes on. If that fails, so does the commit. */
+  /** Lets the database insert what was appended while this process goes on. */
   async sendAhead() {
-    this.flush().catch(() => {});
+    this.#ahead = Promise.all([this.#ahead, this.flush()]);
+    // A failure is thrown by `awaitAhead`.
+    this.#ahead.catch(() => {});
     await nextTurn();
+  }
+
+  /** Before the commit. The last part is sent too, so that the database has it to work on meanwhile. */
+  async awaitAhead() {
+    if (this.#ahead) await Promise.all([this.#ahead, this.flush()]);
+  }
+
+  /** A parameter that names its type, which spares an unprepared statement a round trip. */
+  texts(values: readonly (string | null)[]) {
+    return sql.param(this.connection.typed(values, TEXT_ARRAY));
   }
 
   /** Takes the inserts that have yet to be sent. */

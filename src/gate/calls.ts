@@ -28,10 +28,10 @@ const requestKey = ({ sessionId, requestId }: { sessionId: string; requestId: st
 export async function readFirstDecisions(tx: Transaction, calls: readonly CallJob[]) {
   const named = calls.filter(({ requestId }) => requestId !== null);
   if (named.length === 0) return new Map<string, Decision>();
-  const column = (field: 'sessionId' | 'requestId') => sql.param(named.map((call) => call[field]));
-  // Nearly every id is new, and this is far cheaper to build and plan than a query for whole rows.
+  const column = (field: 'sessionId' | 'requestId') => tx.texts(named.map((call) => call[field]));
+  // Nearly every id is new, so this cheap look comes first. Only the query for whole rows minds the organization.
   const seen = await tx.db.execute<{ sequence: number }>(sql`
-    select sequence::float8 from unnest(${column('sessionId')}::text[], ${column('requestId')}::text[]) as given(session, request),
+    select sequence::float8 from unnest(${column('sessionId')}, ${column('requestId')}) as given(session, request),
     lateral (select sequence from decisions where session_id = session and request_id = request offset 0) as found`);
   if (seen.length === 0) return new Map<string, Decision>();
   const sequences = seen.map(({ sequence }) => sequence);

@@ -21,8 +21,13 @@ interface Reported {
 
 /** The decisions that the reports are about, with their arguments only if a rule reads them. */
 export async function readReported(tx: Transaction, memory: Memory, reports: readonly ReportJob[]) {
-  const sequences = reports.flatMap(({ decisionId, ran }) => (ran ? [] : sequenceOf(decisionId)));
-  const given = reports.flatMap(({ ran }): Reported[] => (ran ? [{ decision: ran, resultSequence: null }] : []));
+  const given: Reported[] = [];
+  const sequences: number[] = [];
+  for (const { decisionId, ran } of reports) {
+    if (ran && !memory.rules.resultsNeedArguments)
+      given.push({ decision: { ...ran, arguments: null }, resultSequence: null });
+    else sequences.push(sequenceOf(decisionId));
+  }
   const read = sequences.length > 0 ? await selectReported(tx, memory, sequences) : [];
   return indexBy([...read, ...given], ({ decision }) => decision.id);
 }

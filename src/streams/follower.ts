@@ -24,19 +24,23 @@ export class Follower<E extends Entry> {
 
   /** What is `ready`, then what `pick` makes of each entry. No generator, since a stop has thousands of these to wake. */
   select<T>(pick: (entry: E) => Picked<T> | Promise<Picked<T>>, ready: T[] = []): AsyncIterableIterator<T> {
+    let entries: E[] = [];
     const selection: AsyncIterableIterator<T> = {
       [Symbol.asyncIterator]: () => selection,
       next: async () => {
-        while (ready.length === 0) {
-          const page = await this.#nextPage();
-          if (!page) return { done: true, value: undefined };
-          for (const entry of this.#take(page)) {
-            const found = pick(entry);
-            const picked = found instanceof Promise ? await found : found;
-            if (picked) ready.push(picked);
+        if (ready.length > 0) return { done: false, value: ready.shift() as T };
+        for (;;) {
+          const entry = entries.shift();
+          if (!entry) {
+            const page = await this.#nextPage();
+            if (!page) return { done: true, value: undefined };
+            entries = this.#take(page);
+            continue;
           }
+          const found = pick(entry);
+          const picked = found instanceof Promise ? await found : found;
+          if (picked) return { done: false, value: picked };
         }
-        return { done: false, value: ready.shift() as T };
       },
     };
     return selection;

@@ -19,7 +19,9 @@ const fetchThrough =
     const sent = { ...USUAL_HEADERS, ...Object.fromEntries(new Headers(headers)) };
     const reply = await request(url, { dispatcher, method, headers: sent, body: body as string | undefined, signal });
     const head = { status: reply.statusCode, headers: reply.headers as Record<string, string> };
-    const streams = /^\s*text\/event-stream/i.test(head.headers['content-type'] ?? '');
+    // Only the status of a refusal counts, so it must get through even if its body breaks off.
+    if (head.status >= 300) return new Response((await reply.body.text().catch(() => null)) || null, head);
+    const streams = head.status === 200 && /^\s*text\/event-stream/i.test(head.headers['content-type'] ?? '');
     if (streams) return new Response(ReadableStream.from(reply.body) as BodyInit, head);
     return new Response((await reply.body.text()) || null, head);
   };
