@@ -206,7 +206,7 @@ export interface Passage {
   remedy?: Remedy;
 }
 
-export type Charge = Pick<Draw, 'meter' | 'units'>;
+export type Charge = Pick<Draw, 'meter' | 'units' | 'untimed'>;
 
 export interface Verdict {
   outcome: Outcome;

@@ -54,7 +54,7 @@ export async function settleBatch(tx: Transaction, memory: Memory, jobs: readonl
   }
   await prepare(tx.db, memory, demands, now);
 
-  const batch: Batch = { tx, memory, charged: new Set(), pending: [] };
+  const batch: Batch = { tx, memory, charged: new Map(), pending: [] };
   const answers: Answer[] = [];
   for (const job of jobs) {
     const answer =

@@ -41,8 +41,8 @@ export interface Need {
 export interface Batch {
   tx: Transaction;
   memory: Memory;
-  /** The meters whose totals have moved. */
-  charged: Set<string>;
+  /** The meters whose totals have moved, and whether each is untimed. */
+  charged: Map<string, boolean>;
   /** Writes that must be done before the next job is looked at. */
   pending: (() => Promise<unknown>)[];
 }

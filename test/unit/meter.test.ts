@@ -24,7 +24,7 @@ test('a stored meter agrees with a plain list of charges, as limits change and m
   const client = new PGlite();
   onTestFinished(() => client.close());
   await client.exec(
-    'create table charges (organization_id text, meter text collate "C", total numeric, created_at timestamptz)',
+    'create table charges (organization_id text, meter text collate "C", total numeric, created_at timestamptz, untimed boolean default false)',
   );
   const db = { execute: async (query) => (await drizzle({ client }).execute(query)).rows };
   let refused = 0;
@@ -41,7 +41,7 @@ test('a stored meter agrees with a plain list of charges, as limits change and m
       await metersSlice.prepare(db, memory, [{ draws }], now);
       const rows = [];
       const tx = { organizationId: 'o', now: new Date(now), append: (_, row) => rows.push(row) };
-      const work = { tx, memory, charged: new Set() };
+      const work = { tx, memory, charged: new Map() };
       for (const draw of draws) {
         const meter = memory.meters.get('m');
         const room = fits(meter, draw);

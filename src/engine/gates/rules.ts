@@ -29,7 +29,7 @@ function amountOf({ measure, argument }: Threshold, c: Case, usage: Usage | unde
   return typeof value === 'number' ? value : 'failed';
 }
 
-/** An agent's meter for a rule. Its name is short, since each charge writes it to two indexes, and made once. */
+/** An agent's meter for a rule. Its name is short, since each charge writes it to an index, and made once. */
 const metersOf = memoize(({ id, epoch }: AgentFacts) => {
   const names = new Map<string, string>();
   const name = (meter: string) => Buffer.from(sha256(`${id} ${meter} ${epoch}`), 'hex').toString('base64url', 0, 15);

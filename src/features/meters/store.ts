@@ -1,4 +1,4 @@
-import { sql } from 'drizzle-orm';
+import { type SQL, sql } from 'drizzle-orm';
 import { getOrCreate, present } from '../../common/maps.ts';
 import type { Db } from '../../db/database.ts';
 import type { Draw, Meter } from '../../engine/meter.ts';
@@ -21,10 +21,13 @@ export async function readMeters(
   const column = (pick: (draw: Draw) => string | number) =>
     sql`${sql.param(draws.map((draw) => String(pick(draw))))}::text[]`;
   const own = sql`charges where organization_id = ${organizationId} and meter = draw.meter collate "C"`;
+  const totalAt = (time: SQL) => sql`coalesce((
+    select total from ${own} and created_at <= ${time}::timestamptz order by created_at desc, total desc limit 1
+  ), 0)`;
   const readings = await db.execute<Reading>(sql`
     select latest.total::text, passed.expired::text, (
       select json_agg(mark) from (
-        select total::text, floor(extract(epoch from created_at) * 1000) as at from ${own}
+        select total::text, floor(extract(epoch from created_at) * 1000) as at from ${own} and not untimed
           and total > greatest(passed.expired, latest.total - draw.max::bigint) order by charges.total limit draw.units::bigint
       ) as mark
     ) as marks
@@ -32,12 +35,8 @@ export async function readMeters(
       ${column(({ meter }) => meter)}, ${column(({ max }) => max)}, ${column(({ units, untimed }) => (untimed ? 0 : units))},
       ${column(({ windowSeconds }) => new Date(now - windowSeconds * 1000).toISOString())}
     ) with ordinality as draw(meter, max, units, start, position),
-    lateral (select coalesce(max(total), 0) as total from ${own}) as latest,
-    lateral (
-      select coalesce((
-        select total from ${own} and created_at <= draw.start::timestamptz order by created_at desc, total desc limit 1
-      ), 0) as expired offset 0
-    ) as passed
+    lateral (select ${totalAt(sql`'infinity'`)} as total offset 0) as latest,
+    lateral (select ${totalAt(sql`draw.start`)} as expired offset 0) as passed
     order by draw.position`);
 
   for (const { meter } of draws)

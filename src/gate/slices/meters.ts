@@ -6,9 +6,9 @@ import { charges as chargesTable } from '../../features/meters/tables.ts';
 import type { Batch, Slice } from '../memory.ts';
 
 export function charge({ memory, charged }: Batch, charges: readonly Charge[]) {
-  for (const { meter, units } of charges) {
+  for (const { meter, units, untimed = false } of charges) {
     present(memory.meters.get(meter)).total += BigInt(units);
-    if (units > 0) charged.add(meter);
+    if (units > 0) charged.set(meter, untimed);
   }
 }
 
@@ -35,12 +35,13 @@ export const metersSlice: Slice = {
 
   save({ tx, memory, charged }) {
     const { organizationId, now } = tx;
-    for (const meter of charged) {
+    for (const [meter, untimed] of charged) {
       tx.append(chargesTable, {
         organizationId,
         meter,
         total: present(memory.meters.get(meter)).total,
         createdAt: now,
+        untimed,
       });
     }
   },

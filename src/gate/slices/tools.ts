@@ -15,7 +15,7 @@ export const toolsSlice: Slice = {
 
   async load(db, memory, needs) {
     const { organizationId } = memory;
-    const here = eq(tools.organizationId, organizationId);
+    const here = () => eq(tools.organizationId, organizationId);
     const names = lacking(needs, 'tool', memory.tools);
     if (names.length > 0) {
       const [settings, rows] = await Promise.all([
@@ -23,7 +23,7 @@ export const toolsSlice: Slice = {
         db
           .select({ name: tools.name, upstreamName: tools.upstreamName, pendingDigest: tools.pendingDigest })
           .from(tools)
-          .where(and(here, among(tools.name, names))),
+          .where(and(here(), among(tools.name, names))),
       ]);
       const listed = indexBy(rows, ({ name }) => name);
       for (const name of names) {
@@ -33,7 +33,7 @@ export const toolsSlice: Slice = {
       }
     }
     if (!memory.current.has('discoveredTools') && needs.some(({ tool }) => tool && !memory.tools.get(tool)?.listed)) {
-      memory.discoveredTools = await db.$count(tools, and(here, sql`${tools.discovered}`));
+      memory.discoveredTools = await db.$count(tools, and(here(), sql`${tools.discovered}`));
       memory.current.add('discoveredTools');
     }
   },
