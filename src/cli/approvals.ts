@@ -1,8 +1,8 @@
 import { pipeline } from 'node:stream/promises';
-import { type Connection, request } from '../client/request.ts';
+import type { Connection } from '../client/request.ts';
 import { personConnection } from './connection.ts';
 import { asText, type Format, safe } from './output.ts';
-import { inChunks, PAGE_SIZE, page, readAll } from './pages.ts';
+import { inChunks, PAGE_SIZE, page, readAll, readEach } from './pages.ts';
 import { ago, within } from './words.ts';
 
 interface Approval {
@@ -27,13 +27,12 @@ const CALLS_AT_ONCE = 10;
 async function* oldestFirst(connection: Connection, agentId: string | undefined) {
   const pending = await readAll<{ id: string }>(connection, PENDING, { agentId });
   for (const chunk of inChunks(pending.reverse(), CALLS_AT_ONCE)) {
-    const nodes = chunk.map((_, i) => `a${i}: node(id: $a${i}) { ... on Approval { ${FIELDS} } }`);
-    const found = await request<Record<string, Approval & { status: string }>>(
+    const found = await readEach<Approval & { status: string }>(
       connection,
-      `query(${chunk.map((_, i) => `$a${i}: ID!`)}) { ${nodes.join(' ')} }`,
-      Object.fromEntries(chunk.map(({ id }, i) => [`a${i}`, id])),
+      chunk,
+      (id) => `node(id: ${id}) { ... on Approval { ${FIELDS} } }`,
     );
-    for (const { status, ...approval } of Object.values(found)) if (status === 'PENDING') yield approval;
+    for (const { status, ...approval } of found) if (status === 'PENDING') yield approval;
   }
 }
 

@@ -31,3 +31,17 @@ export async function readAll<Node>(connection: Connection, query: string, varia
 
 export const inChunks = <T>(items: readonly T[], size: number) =>
   Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+
+/** Reads one field for each of these items in a single request. `field` is given the variable that holds the id. */
+export async function readEach<T>(
+  connection: Connection,
+  items: readonly { id: string }[],
+  field: (id: string) => string,
+) {
+  const found = await request<Record<string, T>>(
+    connection,
+    `query(${items.map((_, i) => `$a${i}: ID!`)}) { ${items.map((_, i) => `a${i}: ${field(`$a${i}`)}`).join(' ')} }`,
+    Object.fromEntries(items.map(({ id }, i) => [`a${i}`, id])),
+  );
+  return Object.values(found);
+}

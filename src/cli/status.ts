@@ -1,7 +1,7 @@
 import { type Connection, endpointOf, request } from '../client/request.ts';
 import { personConnection } from './connection.ts';
 import { type Format, show } from './output.ts';
-import { inChunks, PAGE_SIZE, type Page, page, readAll, readOn } from './pages.ts';
+import { inChunks, PAGE_SIZE, type Page, page, readAll, readEach, readOn } from './pages.ts';
 import { ago, byWhom, counted, INTERVENTION, type Intervention } from './words.ts';
 
 interface Receipt {
@@ -58,15 +58,12 @@ async function ownStops(connection: Connection, status: 'PAUSED' | 'KILLED') {
   const action = status === 'PAUSED' ? 'PAUSE' : 'KILL';
   const stops: Stop[] = [];
   for (const chunk of inChunks(agents, STOPS_AT_ONCE)) {
-    const latest = chunk.map(
-      (_, i) => `a${i}: interventions(agentId: $a${i}, action: ${action}, first: 1) { nodes { ${STOP} } }`,
-    );
-    const found = await request<Record<string, { nodes: Stop[] }>>(
+    const found = await readEach<{ nodes: Stop[] }>(
       connection,
-      `query(${chunk.map((_, i) => `$a${i}: ID`)}) { ${latest.join(' ')} }`,
-      Object.fromEntries(chunk.map(({ id }, i) => [`a${i}`, id])),
+      chunk,
+      (id) => `interventions(agentId: ${id}, action: ${action}, first: 1) { nodes { ${STOP} } }`,
     );
-    stops.push(...Object.values(found).flatMap(({ nodes }) => nodes));
+    stops.push(...found.flatMap(({ nodes }) => nodes));
   }
   return stops;
 }

@@ -13,11 +13,17 @@ const INVALID_REQUEST = { status: 400, spec: true };
 
 const MAX_MESSAGE = 1000;
 
-/** PostgreSQL's codes for text that it cannot hold. */
-const UNSTORABLE = new Set(['22021', '22P05']);
+const HOLDS_NUL = 'Ids, names and filters must not contain NUL.';
+const BAD_TIME = 'A time must lie in the years 1 to 9999.';
 
-/** PostgreSQL's codes for a time that it cannot read. */
-const BAD_TIME = new Set(['22007', '22008', '22009']);
+/** What to say of a value that PostgreSQL cannot take, by its error code. */
+const UNSTORABLE = new Map([
+  ['22021', HOLDS_NUL],
+  ['22P05', HOLDS_NUL],
+  ['22007', BAD_TIME],
+  ['22008', BAD_TIME],
+  ['22009', BAD_TIME],
+]);
 
 const shorten = (text: string) =>
   text.length > MAX_MESSAGE ? `${text.slice(0, MAX_MESSAGE / 2)}…${text.slice(-MAX_MESSAGE / 2)}` : text;
@@ -37,12 +43,8 @@ export function errorPresenter(logger: Logger, metrics: Metrics): Present {
     // A variable with a default passes validation where null is not allowed, and can still be sent as null.
     const [, argument] = (cause instanceof GraphQLError && cause.message.match(/^Argument "(\w+)"/)) || [];
     if (located && argument) return new ApiError('BAD_USER_INPUT', located.message, argument);
-    if (UNSTORABLE.has(rootCause(cause).code ?? '')) {
-      return new ApiError('BAD_USER_INPUT', 'Ids, names and filters must not contain NUL.');
-    }
-    if (BAD_TIME.has(rootCause(cause).code ?? '')) {
-      return new ApiError('BAD_USER_INPUT', 'A time must lie in the years 1 to 9999.');
-    }
+    const unstorable = UNSTORABLE.get(rootCause(cause).code ?? '');
+    if (unstorable) return new ApiError('BAD_USER_INPUT', unstorable);
     logger.error({ err: cause, path: located?.path }, 'An operation failed');
     return new ApiError('UNAVAILABLE', 'The server could not complete this. Try again; its log has the cause.');
   }
